@@ -14,6 +14,8 @@ from hopline.edge import LOG_RETENTION_DAYS, MAX_HOST_LENGTH
 from hopline.edge.domains import Domain
 
 PREFIX = "HOPLINE_"
+DEFAULT_IDLE_DAYS = 1826
+MAX_IDLE_DAYS = 36_500
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 _SCRIPT_SCHEMES = ("javascript", "jscript", "livescript", "mocha", "vbscript")
@@ -249,10 +251,12 @@ class Settings:
     click_hourly_days: int = _setting(35, _number(LOG_RETENTION_DAYS + 1, 100))
     click_retention_days: int = _setting(760, _number(100, 2500))
 
+    idle_days: int = _setting(DEFAULT_IDLE_DAYS, _number(0, MAX_IDLE_DAYS))
     # A day at least, so that every lease has ended before a tombstone is made, or its name is freed.
+    keep_expired_days: int = _setting(760, _number(1, 3650))
     grace_days: int = _setting(30, _number(1, 3650))
     cool_down_days: int = _setting(365, _number(2, 1800))
-    reuse_names: bool = _setting(True, _switch)
+    reuse_names: bool = _setting(False, _switch)
     pool_target: int = _setting(0, _number(0, 10_000))
 
     oidc_issuer: str | None = _setting(None, _issuer)

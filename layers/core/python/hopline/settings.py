@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
+from urllib.parse import unquote
 
 from ada_url import URL
 
@@ -161,12 +162,40 @@ def _domain(name: str, options: Mapping[str, Any]) -> Domain:
     return Domain(**values)
 
 
+_GOOGLE = re.compile(r"accounts\.google\.com(/.*)?")
+_ENTRA = r"(login\.microsoftonline\.(com|us)|login\.microsoft\.com|(login|sts)\.windows\.net)"
+_PERSONAL_TENANT = "9188040d-6c67-4c5b-b112-36a304b66dad"
+# The issuers that give strangers a token for any audience, or that hold everybody's accounts.
+_OPEN_ISSUERS = {
+    rf"{_ENTRA}/(common|organizations|consumers|\{{tenantid\}}|{_PERSONAL_TENANT})(/.*)?": (
+        "it stands for accounts outside your organisation, which would all be members. Name your own tenant's id"
+    ),
+    r"token\.actions\.githubusercontent\.com": (
+        "anyone's workflow can get a token there for your audience, and would be a member. Give a workflow an API key"
+    ),
+    r"gitlab\.com": (
+        "anyone's pipeline can get a token there for your audience, and would be a member. Give a pipeline an API key"
+    ),
+}
+
+
 def _issuer(text: str) -> str:
     """Check an issuer's address, and return it as it was written, since a token must name it exactly."""
     url = URL(_url(text))
     if url.protocol != "https:" and url.hostname not in ("localhost", "127.0.0.1", "[::1]"):
         raise ValueError("must start with https://")
+    place = _place_of(text)
+    for pattern, reason in _OPEN_ISSUERS.items():
+        if re.fullmatch(pattern, place):
+            raise ValueError(f"may not be {text}: {reason}")
     return text
+
+
+def _place_of(issuer: str) -> str:
+    """Return an issuer's host and path, in the one form that all its spellings have."""
+    url = URL(issuer)
+    path = re.sub("/+", "/", unquote(url.pathname)).rstrip("/")
+    return url.hostname.rstrip(".") + path.lower()
 
 
 def _networks(text: str) -> tuple[Network, ...]:
@@ -314,6 +343,12 @@ class Settings:
             if name in values and needed not in values:
                 raise SettingError(f"{PREFIX}{name.upper()} needs {PREFIX}{needed.upper()}: {reason}")
         settings = cls(**values)
+        is_google = settings.oidc_issuer and _GOOGLE.fullmatch(_place_of(settings.oidc_issuer))
+        if is_google and not settings.oidc_hosted_domains:
+            raise SettingError(
+                f"{PREFIX}OIDC_ISSUER needs {PREFIX}OIDC_HOSTED_DOMAINS with Google: any service account can get a"
+                " token for your audience, and would be a member. List your Workspace's domains"
+            )
         if settings.base_url and settings.domain_of(URL(settings.base_url).host):
             raise SettingError(f"{PREFIX}DOMAINS may not list the default domain, whose links would stop working")
         return settings

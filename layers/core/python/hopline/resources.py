@@ -107,7 +107,7 @@ class Breakdowns(BaseModel):
 class TopLink(BaseModel):
     id: str
     short_url: str | None = Field(description="Null once nothing is left of the link.")
-    title: str | None
+    title: str | None = Field(description="Null for a key without `links:read`.")
     clicks: int
 
 
@@ -127,7 +127,7 @@ class Click(BaseModel):
     at: datetime
     link_id: str
     short_url: str | None = Field(description="Null once nothing is left of the link.")
-    external_id: str | None
+    external_id: str | None = Field(description="Null for a key without `links:read`.")
     kind: str = Field(description="`click`, `bot` or `refused`.")
     country: str | None
     device: str | None
@@ -135,7 +135,7 @@ class Click(BaseModel):
     os: str | None
     referrer: str | None
     source: str | None = Field(description="`link` or `qr`.")
-    variant: str | None = Field(description="The address that a split chose.")
+    variant: str | None = Field(description="The address that a split chose. Without `links:read`, a label.")
     utm_source: str | None
     utm_medium: str | None
     utm_campaign: str | None
@@ -196,6 +196,7 @@ class ApiKey(BaseModel):
     owner: str
     role: Role
     created_at: datetime
+    created_by: str | None = Field(None, description="Who made or adopted it. Null if the audit log does not say.")
     name: str | None = None
     scopes: list[str] | None = Field(None, description="Null for a key that may do all that its owner may.")
     expires_at: datetime | None = None
@@ -205,6 +206,19 @@ class ApiKey(BaseModel):
 class IssuedKey(ApiKey):
     key: str = Field(description="Shown this once.")
     warning: str | None = Field(None, description="Says so if the key reaches more than its maker may expect.")
+
+
+class Revocation(BaseModel):
+    """The keys that a change of access ends."""
+
+    revoked_keys: list[str] = Field(description="Their ids. In a dry run, of those that would be revoked.")
+
+
+class RevocationPreview(Revocation):
+    """The answer to a dry run."""
+
+    keys: list[ApiKey] = Field(description="The keys of `revoked_keys`.")
+    key_in_use: str | None = Field(description="The id of the caller's own key, if it is among them.")
 
 
 class Workspace(BaseModel):
@@ -221,6 +235,10 @@ class Membership(BaseModel):
 class Member(BaseModel):
     person: str
     access: str = Field(description="`viewer`, `editor` or `manager`.")
+
+
+class ChangedMember(Member):
+    revoked_keys: list[str] = Field(default_factory=list, description="The keys that they had made as a manager.")
 
 
 class Identity(BaseModel):

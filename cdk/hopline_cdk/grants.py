@@ -132,7 +132,7 @@ def grant(
 
         ("sweeper",   table(CLICKS),                "BatchGetItem PutItem"),
         ("sweeper",   stream,                       "ListShards PutRecords"),
-        ("sweeper",   table(LINKS),                 "BatchGetItem PutItem DeleteItem"),
+        ("sweeper",   table(LINKS),                 "GetItem BatchGetItem PutItem DeleteItem"),
         ("sweeper",   table(LINKS, BY_DUE),         "Query"),
         ("sweeper",   table(EVENTS),                "PutItem"),
         ("sweeper",   table(COUNTERS),              "Query PutItem"),

@@ -275,6 +275,7 @@ class Webhook(BaseModel):
     owner: str | None = Field(description="Whose links it reports on. Null, for an admin's: everyone's.")
     state: str = Field(description="`active` or `stopped`.")
     detail: str | None = Field(description="Why it was stopped.")
+    restored: bool = Field(False, description="Whether a restore has stopped it, so that only an admin can resume it.")
     created_at: datetime
 
 
@@ -290,3 +291,15 @@ class WebhookAttempt(BaseModel):
     status: int | None = Field(description="The receiver's. Null if it gave none.")
     error: str | None
     milliseconds: int
+
+
+class HealthProblem(BaseModel):
+    kind: str = Field(description="`store`, `process`, `worker`, `dead_letters` or `restore`. More may be added.")
+    subject: str = Field(description="The process, worker or queue.")
+    detail: str
+    since: datetime | None = None
+
+
+class Health(BaseModel):
+    status: str = Field(description="`ok`, or `degraded` if there is a problem.")
+    problems: list[HealthProblem]

@@ -100,7 +100,7 @@ def rewritten(change):
         (rewritten(lambda text: text.replace(b"summer", b"winter")), "damaged"),
         (rewritten(lambda text: b"".join(text.splitlines(keepends=True)[:-1])), "cut short"),
         (rewritten(lambda text: text.replace(b'"hopline_backup":1', b'"hopline_backup":3')), "newer Hopline"),
-        (rewritten(lambda text: text.replace(b'"format":1', b'"format":3', 1)), "newer Hopline"),
+        (rewritten(lambda text: text.replace(b'"format":1', b'"format":99', 1)), "newer Hopline"),
     ],
 )
 def test_a_bad_backup_is_refused_before_anything_is_written(hopline, tmp_path, damage, message):

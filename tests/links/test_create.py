@@ -165,7 +165,7 @@ def test_twins_within_a_batch_make_one_link(service):
 def test_every_item_has_a_format_and_none_that_holds_a_name_has_a_ttl(service):
     service.admin.remove(service.admin.shorten(alias="Promo", external_id="x"))
     items = list(service.store.scan(LINKS))
-    assert {item["format"] for item in items} == {2}
+    assert {item["format"] for item in items} == {3}
     assert [item.get("ttl") for item in items if item["sk"] == "name"] == [None, None]
 
 

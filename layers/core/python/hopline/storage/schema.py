@@ -5,7 +5,7 @@ Every table is keyed by the strings `pk` and `sk`, and every index key is a stri
 
 from dataclasses import dataclass
 
-FORMAT = 2
+FORMAT = 3
 """The stored format. Every item carries the one that it was written in as `format`."""
 
 TTL = "ttl"

@@ -282,7 +282,8 @@ class Settings:
 
     idle_days: int = _setting(DEFAULT_IDLE_DAYS, _number(0, MAX_IDLE_DAYS))
     # A day at least, so that every lease has ended before a tombstone is made, or its name is freed.
-    keep_expired_days: int = _setting(760, _number(1, 3650))
+    keep_expired_days: int | None = _setting(None, _number(1, 3650))
+    """None: 760, or `click_retention_days` if that is more."""
     grace_days: int = _setting(30, _number(1, 3650))
     cool_down_days: int = _setting(365, _number(2, 1800))
     reuse_names: bool = _setting(False, _switch)

@@ -130,12 +130,12 @@ def grant(
         ("compact",   objects("fold/state.json"),   "GetObject"),
         ("compact",   objects("visitor-keys/*"),    "DeleteObject"),
 
-        ("sweeper",   table(CLICKS),                "BatchGetItem PutItem"),
+        ("sweeper",   table(CLICKS),                "GetItem BatchGetItem PutItem"),
         ("sweeper",   stream,                       "ListShards PutRecords"),
         ("sweeper",   table(LINKS),                 "GetItem BatchGetItem PutItem DeleteItem"),
         ("sweeper",   table(LINKS, BY_DUE),         "Query"),
         ("sweeper",   table(EVENTS),                "PutItem"),
-        ("sweeper",   table(COUNTERS),              "Query PutItem"),
+        ("sweeper",   table(COUNTERS),              "Query PutItem DeleteItem"),
 
         ("catalogue", table(LINKS),                 "BatchGetItem"),
         ("catalogue", objects("catalogue/*"),       "GetObject PutObject"),
@@ -157,6 +157,7 @@ def grant(
 
         ("reclaim",   table(LINKS),                 "GetItem PutItem DeleteItem"),
         ("reclaim",   table(COUNTERS),              "PutItem"),
+        ("reclaim",   table(CLICKS),                "GetItem BatchGetItem"),
 
         ("screen",    table(LINKS),                 "GetItem PutItem"),
         ("screen",    table(EVENTS),                "PutItem"),

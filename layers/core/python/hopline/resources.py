@@ -62,6 +62,7 @@ class Link(BaseModel):
     clicks_used: int | None = Field(description="Of `max_clicks`. Null without it, or while they cannot be read.")
     starts_at: datetime | None
     expires_at: datetime | None
+    idle_days: int | None = Field(None, description="It expires after so many days with no visit and no change.")
     created_at: datetime
     updated_at: datetime
     deleted_at: datetime | None

@@ -165,17 +165,25 @@ def test_a_cached_redirect_becomes_the_404_from_the_moment_of_expiry(engine, exp
     }
 
 
-def test_a_prefetch_is_logged_whichever_header_announces_it(engine):
+def test_a_prefetch_is_refused_whichever_header_announces_it(engine):
     values = ["prefetch", "Prefetch;prerender", "anonymous-client-ip; PREFETCH", "Preview"]
     visits = [visit("/promo", {name: value}) for name in edge.PREFETCH_HEADERS for value in values]
     repeated = visit("/promo", {"purpose": "other"})
     repeated["request"]["headers"]["purpose"]["multiValue"] = [{"value": "other"}, {"value": "prefetch"}]
-    assert engine.logged("request", [*visits, repeated]) == [[edge.PREFETCH]] * (len(visits) + 1)
+    answers = engine.run("request", [*visits, repeated])
+    assert [answer["statusCode"] for answer in answers] == [403] * (len(visits) + 1)
+    assert all(answer["headers"]["cache-control"] == "no-store" for answer in answers)
 
 
 def test_a_plain_visit_is_no_prefetch(engine):
     headers = [{}, {"purpose": ""}, {"sec-purpose": "other"}, {"referer": "https://example.com/preview"}]
-    assert engine.logged("request", [visit("/preview", each) for each in headers]) == [[]] * len(headers)
+    passed = engine.run("request", [visit("/preview", each) for each in headers])
+    assert [request["uri"] for request in passed] == ["/preview"] * len(headers)
+
+
+def test_the_console_may_be_prefetched(engine):
+    [passed] = engine.run("request", [visit("/app/index.html", {"sec-purpose": "prefetch"})])
+    assert passed["uri"] == "/app/index.html"
 
 
 def test_an_answer_logs_its_outcome_and_link_if_it_has_one(engine):
@@ -186,8 +194,7 @@ def test_an_answer_logs_its_outcome_and_link_if_it_has_one(engine):
 
 @pytest.mark.parametrize("log", ["throwing", "missing"])
 def test_a_broken_log_changes_no_answer(engine, log):
-    visits, redirects = [visit("/promo", {"purpose": "prefetch"})], [redirect(None), redirect(NOW)]
-    assert engine.run("request", visits, log) == engine.run("request", visits)
+    redirects = [redirect(None), redirect(NOW)]
     assert engine.run("response", redirects, log) == engine.run("response", redirects)
 
 

@@ -1,4 +1,4 @@
-"""The source of the two CloudFront functions, with the names and the page that they share with the service."""
+"""The source of the two CloudFront functions, with the names and the pages that they share with the service."""
 
 import json
 from importlib import resources
@@ -10,7 +10,7 @@ from hopline.model import layout
 from hopline.redirects import pages
 from hopline.storage.store import Key
 
-_NOT_FOUND_HEADERS = pages.HEADERS | {"cache-control": "no-store"}
+_PAGE_HEADERS = pages.HEADERS | {"cache-control": "no-store"}
 _SHARED = {
     "HOST": edge.HOST,
     "ADDRESS": edge.ADDRESS,
@@ -36,12 +36,13 @@ _SHARED = {
     "ID_NAME_AT": len(layout.new_id(Key("", layout.NAME))),
     "CLICK": edge.CLICK,
     "REFUSED": edge.REFUSED,
-    "PREFETCH": edge.PREFETCH,
+    "PREFETCH_STATUS": edge.PREFETCH_STATUS,
+    "PREFETCH_PAGE": pages.NOT_AHEAD,
     "PREFETCH_HEADERS": edge.PREFETCH_HEADERS,
     "PREFETCH_WORDS": edge.PREFETCH_WORDS,
     "NOT_FOUND_PAGE": pages.NOT_FOUND,
     "NOT_FOUND_LENGTH": str(len(pages.NOT_FOUND.encode())),
-    "NOT_FOUND_HEADERS": {name: {"value": value} for name, value in _NOT_FOUND_HEADERS.items()},
+    "PAGE_HEADERS": {name: {"value": value} for name, value in _PAGE_HEADERS.items()},
 }
 
 

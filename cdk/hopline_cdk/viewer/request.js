@@ -49,17 +49,10 @@ function announcesPrefetch(header) {
   });
 }
 
-function logPrefetch(headers) {
-  try {
-    const prefetch = PREFETCH_HEADERS.some(function (name) {
-      return headers[name] && announcesPrefetch(headers[name]);
-    });
-    if (prefetch) {
-      cf.logCustomData(PREFETCH);
-    }
-  } catch (notLogged) {
-    // One click too many is better than a failed redirect.
-  }
+function isPrefetch(headers) {
+  return PREFETCH_HEADERS.some(function (name) {
+    return headers[name] && announcesPrefetch(headers[name]);
+  });
 }
 
 // Returns how long a query may be for CloudFront.
@@ -124,12 +117,15 @@ function keepQuery(request) {
 
 function handler(event) {
   const request = event.request;
-  logPrefetch(request.headers);
+  // Refused before the cache: a browser would reuse a redirect from there, and the click would not count.
+  if (!OWN_PATH.test(request.uri) && isPrefetch(request.headers)) {
+    return { statusCode: PREFETCH_STATUS, statusDescription: "Forbidden", headers: PAGE_HEADERS, body: PREFETCH_PAGE };
+  }
   if (!OWN_PATH.test(request.uri)) {
     request.uri = request.uri.replace(ENCODED_CONTROL_ENDING, "");
   }
   if (!OWN_PATH.test(request.uri) && !APP_LINK_FILES.includes(request.uri) && !mayBeName(request.uri)) {
-    return { statusCode: 404, statusDescription: "Not Found", headers: NOT_FOUND_HEADERS, body: NOT_FOUND_PAGE };
+    return { statusCode: 404, statusDescription: "Not Found", headers: PAGE_HEADERS, body: NOT_FOUND_PAGE };
   }
   if (!OWN_PATH.test(request.uri)) {
     request.uri = request.uri.replace(AMBIGUOUS, function (character) {

@@ -89,7 +89,7 @@ async function handler(event) {
     response.statusDescription = "Not Found";
     response.body = NOT_FOUND_PAGE;
     delete headers.location;
-    Object.assign(headers, NOT_FOUND_HEADERS);
+    Object.assign(headers, PAGE_HEADERS);
     headers["content-length"] = { value: NOT_FOUND_LENGTH };
   }
   if (link) {

@@ -46,10 +46,14 @@ LOG_FIELDS = (
 """The real-time log's fields. CloudFront sends them in this order, whatever is configured."""
 LOG_RETENTION_DAYS = 7
 
-# The request function logs PREFETCH where one of these headers holds one of these words.
 PREFETCH = "prefetch"
+"""What earlier releases logged for a prefetch, which they answered. Stored records with it count nowhere."""
+
+# A request is a prefetch or a prerender where one of these headers holds one of these words.
 PREFETCH_HEADERS = ("sec-purpose", "purpose", "x-purpose", "x-moz")
 PREFETCH_WORDS = ("prefetch", "preview")
+PREFETCH_STATUS = 403
+"""A browser drops a prefetch that fails, and asks again on the click. A 5xx would set off alarms and failover."""
 
 # The outcomes that the response function logs. `click_data` has the whole format.
 CLICK = "click"

@@ -53,7 +53,6 @@ def answer(context: Context, event: Event, domain: Domain, key: Key, lease: Leas
         headers = NO_STORE | {edge.ARRIVAL: f"{visitor.source},{shown.referrer}"}
     if link.max_clicks:
         if not visitor.is_a_person_arriving:
-            # Not a 200, which a browser that prefetched it would show in place of the link.
             page = reply(403, pages.HEADERS | NO_STORE, pages.FOR_BROWSERS)
             return _unless_used_up(context, domain, link, page)
         visit = visitor.visit(shown.form_id) if shown.form_id else None

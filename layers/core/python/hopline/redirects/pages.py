@@ -29,5 +29,6 @@ UNAVAILABLE = page("Please try again in a moment", "This link cannot be looked u
 TOO_LONG = page("This address is too long", "The part after its question mark cannot be passed on whole.")
 TOO_MANY = page("Too many requests", "Wait a minute, then try again.")
 FOR_BROWSERS = page("Open this link in a browser", "It can be used only so many times, so previews do not follow it.")
+NOT_AHEAD = page("Open this link again", "It is not loaded ahead of a click.")
 OPEN_AGAIN = page("Open the short link again", "This address only takes a link's password, and leads nowhere itself.")
 FORM_TOO_LARGE = page("This address is too long", "Open the short link again, with less after its question mark.")

@@ -56,6 +56,8 @@ class Visits:
             return reply(403, _TEXT, "This service answers through its CloudFront address alone.\n")
         if gateway.method_of(event) not in ("GET", "HEAD"):
             return reply(405, {"allow": "GET, HEAD", **_TEXT}, "A short link takes GET and HEAD.\n")
+        if edge.is_prefetch(event["headers"]):  # the browser would reuse the answer, and the click would not count
+            return reply(edge.PREFETCH_STATUS, pages.HEADERS | _NO_STORE, pages.NOT_AHEAD)
         # API Gateway has already decoded the path; decoding again would make `%2561` an `a`.
         name = names.from_path(path)
         host = settings.domain_of(gateway.host_of(event)) if settings.domains else ""

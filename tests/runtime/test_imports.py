@@ -10,7 +10,7 @@ from hopline_cdk import bundle
 
 HEAVY = {
     *("pydantic", "aws_lambda_powertools.event_handler", "cryptography", "jwt", "redis", "valkey", "segno"),
-    *("ua_parser", "crawlerdetect", "httpx", "sqlite3"),
+    *("ua_parser", "crawlerdetect", "langcodes", "httpx", "sqlite3"),
 }
 LOAD = """
 import runpy, sys

@@ -13,6 +13,8 @@ from ua_parser.matchers import UserAgentMatcher
 from ua_parser.regex import Resolver
 from ua_parser_rs import UserAgentExtractor
 
+from hopline.clicks.dimensions import OFFICE_OPENING
+
 _HARMLESS = (
     r"android [\d.]+; (?:[a-z]{2}[-_][a-z]{2}; )?(?!compatible)[^;()]*",  # a phone's model may be called anything
     r"cronet",  # Chromium's network library, and no cron job
@@ -36,6 +38,12 @@ _DEVICE_SIGNS = (
 )
 """What shows a person's device, though ua-parser knows neither its browser nor its system."""
 
+_APP_SYSTEMS = {
+    "Android": r"\b(?:fban|fb_iab)/(?:fb4a|ema|orca-android|messengerlite;|\w*android)|\bfbpn/com\.",
+    "iOS": r"\b(?:fban|fb_iab)/(?:fbios|\w*forios)|\bfbsn/(?:ios|ipados|iphone os)",
+}
+"""Meta's apps may send their own fields alone, in which only the app's code name or package tells the system."""
+
 _REWRITTEN = {"Yandex(?!Search)": "Yandex", r"008\/": r"\b008/"}
 """The engine has no look-ahead, so `_HARMLESS` makes Yandex's exception. Many serial numbers end in 008."""
 
@@ -58,18 +66,28 @@ class Recogniser:
         self._crawlers = _any_of([_REWRITTEN.get(pattern, pattern) for pattern in crawlers.data])
         self._bot_signs = _any_of(_BOT_SIGNS)
         self._device_signs = _any_of(_DEVICE_SIGNS)
+        self._office = _any_of([OFFICE_OPENING.pattern])
+        self._app_systems = {system: _any_of([pattern]) for system, pattern in _APP_SYSTEMS.items()}
 
     def browser_and_system(self, agent: str) -> tuple[str | None, str | None] | None:
         """Returns the names that are known for a person's agent, and None for a bot's."""
         lowered = agent.lower()
-        if self._bot_signs.extract(lowered) or self._crawlers.extract(self._harmless.sub("", lowered)):
+        if self._bot_signs.extract(lowered):
+            return None
+        is_office = self._office.extract(lowered)
+        if not is_office and self._crawlers.extract(self._harmless.sub("", lowered)):
             return None
         parsed = self._resolve(agent, Domain.USER_AGENT | Domain.OS)
         browser = parsed.user_agent.family if parsed.user_agent else None
-        system = parsed.os.family if parsed.os else None
+        system = parsed.os.family if parsed.os else self._system_of_app(lowered)
+        if is_office:
+            return "Microsoft Office", system
         if browser or system or self._device_signs.extract(lowered):
             return browser, system
         return None
+
+    def _system_of_app(self, lowered: str) -> str | None:
+        return next((system for system, signs in self._app_systems.items() if signs.extract(lowered)), None)
 
 
 def _any_of(patterns: Iterable[str]) -> UserAgentExtractor:

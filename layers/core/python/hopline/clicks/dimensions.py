@@ -20,7 +20,14 @@ MAX_ENCODED_LENGTH = 3 * MAX_AGENT_LENGTH
 
 _DESKTOPS = {"Windows", "Mac OS X", "Linux", "Ubuntu", "Fedora", "Debian", "Chrome OS", "FreeBSD", "OpenBSD"}
 _COUNTRY = re.compile("(?i)(?!XX|ZZ)[A-Z]{2}", re.ASCII).fullmatch  # proxies write those two for an unknown one
+_BARE_APP = re.compile(r"(?!Mozilla/).*(?:\[FB|Instagram |Barcelona )").match  # Barcelona is Threads
 _HOST = re.compile(r"[a-z0-9_][a-z0-9_.-]{0,252}|\[[0-9a-f:]{2,39}\]").fullmatch
+
+OFFICE_OPENING = re.compile(r"\bms-office\b|\bMSOffice \w|\) (?:Word|Excel|PowerPoint)/[0-9]")
+"""Finds the agent with which Microsoft Office follows a link that a person has clicked in a document.
+
+Office hands the browser only the address at which it ends up, so a redirect for it is that person's click.
+"""
 
 
 class Agent(NamedTuple):
@@ -42,6 +49,11 @@ def agent(encoded: str) -> Agent:
     return _agent(encoded[:MAX_ENCODED_LENGTH])
 
 
+def is_office(text: str) -> bool:
+    """Say whether an agent is Microsoft Office's: the one that opens a link, or one that asks about it beforehand."""
+    return text.startswith("Microsoft Office") or bool(OFFICE_OPENING.search(text[:MAX_AGENT_LENGTH]))
+
+
 @lru_cache(maxsize=20_000)
 def _agent(encoded: str) -> Agent:
     text = unquote(encoded)[:MAX_AGENT_LENGTH].strip()
@@ -55,7 +67,7 @@ def _agent(encoded: str) -> Agent:
 
 
 def _device(text: str, system: str) -> Device:
-    """ua-parser names a model, not a class. Android's browsers leave `Mobile` out on a tablet."""
+    """ua-parser names a model, not a class. Android's browsers leave `Mobile` out on a tablet, and apps always do."""
     if "iPad" in text or "Tablet" in text:
         return "tablet"
     if "Mobi" in text or system == "iOS":
@@ -63,7 +75,7 @@ def _device(text: str, system: str) -> Device:
     if "TV" in text:
         return "other"
     if system == "Android":
-        return "tablet"
+        return "mobile" if _BARE_APP(text) else "tablet"
     return "desktop" if system in _DESKTOPS else "other"
 
 

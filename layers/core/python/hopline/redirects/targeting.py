@@ -56,6 +56,11 @@ class Visitor:
         return dimensions.agent(self.header("user-agent"))
 
     @property
+    def is_office(self) -> bool:
+        """Say whether this is Microsoft Office, which tries a document's link before it starts the browser."""
+        return dimensions.is_office(self.header("user-agent"))
+
+    @property
     def is_a_person_arriving(self) -> bool:
         """Say whether this is a real visit, and not a HEAD, a prefetch or a bot."""
         if gateway.method_of(self.event) == "HEAD" or edge.is_prefetch(self.event["headers"]):
@@ -67,7 +72,7 @@ class Visitor:
         """Return the preferred language: the one with the highest weight, or the first of equals."""
         preferred = ""
         highest = 0.0
-        for entry in self.header("accept-language")[:1000].lower().split(","):
+        for entry in self.header("accept-language")[:1000].lower().replace("_", "-").split(","):
             choice = _LANGUAGE(entry)
             if not choice:
                 continue
@@ -114,9 +119,16 @@ class Visitor:
         systems = _accepted(rule, "os")
         if systems and _SYSTEMS.get(self.agent.os, "other") not in systems:
             return False
-        languages = _accepted(rule, "language")
-        # The hyphens make `en` match `en` and `en-gb`, but not `eng`.
-        return not languages or any(f"{self.language}-".startswith(f"{tag}-") for tag in languages)
+        tags = _accepted(rule, "language")
+        return not tags or self._reads_one_of(tags)
+
+    def _reads_one_of(self, tags: list[str]) -> bool:
+        # The hyphens make `en` match `en` and `en-gb`, but not `enm`.
+        if any(f"{self.language}-".startswith(f"{tag}-") for tag in tags):
+            return True
+        from hopline.redirects import languages  # its data is loaded only for a link with such a rule
+
+        return any(languages.covers(tag, self.language) for tag in tags)
 
 
 def _accepted(rule: Item, condition: str) -> list[str]:

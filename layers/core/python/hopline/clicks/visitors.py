@@ -7,11 +7,13 @@ hash cannot be checked against any address. The keys are in no table and no back
 import hashlib
 import secrets
 from contextlib import suppress
+from urllib.parse import unquote
 
 from hopline.archive import files
 from hopline.clicks.records import Visit
 from hopline.clock import DAY
 from hopline.context import Context
+from hopline.edge.gateway import canonical_address
 from hopline.errors import Unavailable
 from hopline.storage.objects import MISSING
 from hopline.storage.store import Conflict
@@ -38,7 +40,8 @@ class Visitors:
         secret = self._secrets[day]
         if secret is None:
             return None
-        hashed = hashlib.blake2b(f"{visit.address} {visit.agent}".encode(), key=secret, digest_size=8)
+        address = canonical_address(unquote(visit.address))
+        hashed = hashlib.blake2b(f"{address} {visit.agent}".encode(), key=secret, digest_size=8)
         return int.from_bytes(hashed.digest(), signed=True)
 
 

@@ -5,6 +5,7 @@ The local server uses the same format.
 
 import base64
 import hmac
+import ipaddress
 import json
 from typing import Any
 from urllib.parse import unquote
@@ -53,7 +54,18 @@ def address_of(event: Event) -> str:
     """Return the visitor's IP address."""
     from_edge = event["headers"].get(edge.ADDRESS)
     address: str = from_edge or event["requestContext"]["http"]["sourceIp"]
-    return address
+    return canonical_address(address)
+
+
+def canonical_address(address: str) -> str:
+    """Return an IP address in one form. A dual-stack socket writes `203.0.113.9` as `::ffff:203.0.113.9`."""
+    if ":" not in address:
+        return address
+    try:
+        parsed = ipaddress.IPv6Address(address)
+    except ValueError:
+        return address
+    return str(parsed.ipv4_mapped or parsed)
 
 
 def visitors_query(event: Event) -> str:

@@ -93,9 +93,9 @@ def _store(context: Context, visits: Sequence[Visit]) -> None:
 def _row(visit: Visit, visitors: Visitors) -> Row:
     assert visit.link_id
     agent = dimensions.agent(visit.agent)
-    kind: Kind = "bot" if agent.bot else "click"
-    if visit.refused:
-        kind = "refused"
+    kind: Kind = "refused" if visit.refused else "click"
+    if agent.bot:  # whatever it was answered
+        kind = "bot"
     return Row(
         id=int.from_bytes(hashlib.blake2b(visit.request_id.encode(), digest_size=8).digest(), signed=True),
         clicked_at=visit.at // 1000 * 1000,

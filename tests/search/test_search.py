@@ -12,7 +12,6 @@ from hopline.model import layout
 from hopline.search import finding, matching_ids
 from hopline.search.filters import LinkFilters
 from hopline.server.queues import pump_stream
-from hopline.storage.queries import Pending
 from hopline.storage.schema import LINKS
 from tests.support.clicks import Stream
 from tests.support.reports import AWKWARD, WatchedQueries
@@ -222,10 +221,10 @@ def test_a_bad_parameter_is_refused_by_name(sqlite_service, target):
     assert refusal(sqlite_service.admin.get(f"/v1/{target}")) == (422, "invalid", name)
 
 
-def select(service, started_at, **options):
+def select(service, **options):
     context = service.context("manage")
     filters = LinkFilters(host="example.com")
-    return matching_ids(context, ADMIN, Site.at(context, HOST), filters, started_at=started_at, **options)
+    return matching_ids(context, ADMIN, Site.at(context, HOST), filters, **options)
 
 
 def test_a_job_meets_each_link_once_while_it_changes_them(sqlite_service, catch_up):
@@ -233,30 +232,25 @@ def test_a_job_meets_each_link_once_while_it_changes_them(sqlite_service, catch_
     links = shorten_in_turn(service, service.admin, 8)
     service.admin.remove(links[0])
     background = catch_up(service)
-    met, after = select(service, service.clock.now, include_deleted=True, limit=3)
+    met, after = select(service, include_deleted=True, limit=3)
     while after:
         service.admin.edit({"id": met[-1]}, destination="https://example.org/")
         background.run()
-        ids, after = select(service, service.clock.now, include_deleted=True, limit=3, after=after)
+        ids, after = select(service, include_deleted=True, limit=3, after=after)
         met += ids
     assert met == [link["id"] for link in reversed(links)]
 
 
-def test_a_job_reads_the_index_until_the_catalogue_has_passed_its_start(sqlite_service, catch_up, monkeypatch):
+def test_a_job_never_asks_a_catalogue_whose_lag_it_cannot_see(sqlite_service, catch_up, monkeypatch):
     service = sqlite_service
     monkeypatch.setattr(backlog, "_shows_stream", lambda context: False)  # as on AWS
     links = shorten_in_turn(service, service.admin, 5, destination="https://example.org/")
     catch_up(service)
     service.clock.advance(3600)
     service.admin.edit(links[0], destination=DESTINATION)
-    started_at = service.clock.now
     WatchedQueries(service, passes=0)
-
-    assert select(service, started_at) == ([links[0]["id"]], None)
-    service.clock.advance(300)
-    _, after = select(service, started_at)
-    with pytest.raises(Pending):
-        select(service, started_at, after=after)
+    service.clock.advance(3600)
+    assert select(service) == ([links[0]["id"]], None)
 
 
 def test_a_cursor_of_the_release_goes_on_in_a_search(sqlite_service, catch_up):

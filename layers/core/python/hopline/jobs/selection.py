@@ -32,9 +32,7 @@ def extend(context: Context, caller: Caller, site: Site, job: Job, select: Item)
             caller,
             site,
             filters,
-            started_at=job.created_at,
             include_deleted=filters.include_deleted,
-            exhaustive=job.stops_links or job.action == "erase",
             after=job.cursor,
             limit=PAGE,
         )

@@ -51,8 +51,8 @@ class Search:
 
     It leaves a key's scopes to its user, since a list needs one scope and a job's selection another.
 
-    With `as_of`, the catalogue is used only once it should hold every change before that moment. On AWS
-    that rests on an assumed lag. An `exhaustive` search assumes nothing, and walks the index to its end there.
+    An `exhaustive` search uses the catalogue only where it can see which changes that lacks. On AWS it cannot, and
+    walks the index to its end.
     """
 
     def __init__(
@@ -64,7 +64,6 @@ class Search:
         *,
         wanted: int,
         include_deleted: bool = False,
-        as_of: int | None = None,
         exhaustive: bool = False,
         reads: int = READS_FOR_EACH_QUERY,
     ) -> None:
@@ -75,7 +74,6 @@ class Search:
         self._filters = filters
         self._wanted = wanted
         self._include_deleted = include_deleted
-        self._as_of = as_of
         self._exhaustive = exhaustive
         self._is_allowed = rights.sees(caller, filters.owner)
         self._most_bytes = MOST_EXAMINED_BYTES if context.local else EXAMINED_BYTES
@@ -135,10 +133,7 @@ class Search:
         context = self._context
         if context.queries is None:
             return None
-        lag = backlog.lag(context)
-        if lag and self._exhaustive:
-            return None
-        if lag and self._as_of is not None and self._now < self._as_of + lag:
+        if self._exhaustive and backlog.lag(context):
             return None
         try:
             return backlog.link_ids(context) if progress.is_built(context) else None

@@ -15,17 +15,15 @@ def matching_ids(
     site: Site,
     filters: LinkFilters,
     *,
-    started_at: int,
     include_deleted: bool = False,
-    exhaustive: bool = False,
     after: str | None = None,
     limit: int = 2000,
 ) -> tuple[list[str], str | None]:
     """Return the ids of the next matches, and the `after` of the following page, which is None at the end.
 
-    No link is missed that matched at `started_at` and still does. The order is that of creation, newest first, so
-    changes do not disturb it. A page may be short or empty. `Pending` is raised if there is only waiting to do.
-    On AWS the first promise assumes that the catalogue keeps up, unless the search is `exhaustive`.
+    No link is missed that matched before the first page and still does, however far the catalogue trails. The order is
+    that of creation, newest first, so changes do not disturb it. A page may be short or empty. `Pending` is raised if
+    there is only waiting to do.
     """
     start = cursor = Cursor.parse(after)
     search = Search(
@@ -35,8 +33,7 @@ def matching_ids(
         filters,
         wanted=limit + 1,
         include_deleted=include_deleted,
-        as_of=started_at,
-        exhaustive=exhaustive,
+        exhaustive=True,
         reads=0,
     )
     ids: list[str] = []

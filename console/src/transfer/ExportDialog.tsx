@@ -50,8 +50,7 @@ export function ExportDialog({ select, onClose }: { select: Schemas["Selection"]
 }
 
 async function fileOf(select: Schemas["Selection"], format: Format, signal: AbortSignal): Promise<Blob> {
-  const filters = Object.entries(select).filter(([, value]) => value !== "");
-  const body = { select: Object.fromEntries(filters), format };
+  const body = { select, format };
   while (true) {
     const response = await request("post", "/v1/exports", { body, signal });
     if (response.status !== 202) return response.blob().catch(() => Promise.reject(cutShort()));

@@ -80,13 +80,14 @@ class ImportStep(BaseModel):
 
 
 class ExportSelection(LinkFilters):
-    """The list's filters, or `ids`. With neither, it takes what the list shows without filters."""
+    """The list's filters, or `ids`. With neither, it takes what the list shows without filters. None may be null."""
 
     ids: Annotated[list[LinkId], Field(min_length=1)] | None = None
     include_deleted: bool = Field(False, description="Without `state`, take deleted links too.")
 
     @model_validator(mode="after")
     def _has_ids_or_filters(self) -> Self:
+        self.refuse_empty_filters()
         if self.ids is not None and not self.is_empty:
             raise Invalid("select.ids", "cannot be combined with filters")
         return self

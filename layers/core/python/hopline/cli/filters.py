@@ -55,8 +55,11 @@ class Many(Filters):
         select = self.to_query()
         if self.search is not None:
             select["q"] = self.search.strip()
-        if "" in select.values():  # as from a script's unset variable: without that filter, more would change
+        # A script's unset variable gives an empty value. Without that filter, more would change.
+        if any(isinstance(value, str) and not value.strip() for value in select.values()):
             raise typer.BadParameter("a filter may not be empty")
+        if link is not None and not link.strip():
+            raise typer.BadParameter("LINK may not be empty")
         if bool(link) == bool(select):
             raise typer.BadParameter("give either a LINK, or filters such as --with-tag, --owned-by or --host")
         return select

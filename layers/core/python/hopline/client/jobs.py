@@ -26,7 +26,10 @@ class JobCalls:
         dry_run: bool = False,
         idempotency_key: str | None = None,
     ) -> Job:
-        """Have the service change many links. `select` holds the filters of `links`, or `ids`."""
+        """Have the service change many links. `select` holds the filters of `links`, or `ids`.
+
+        Unlike in `links`, a filter that is None or empty is refused.
+        """
         body = {"action": action, "select": dict(select), "dry_run": dry_run}
         if change:
             body["change"] = for_api(change)

@@ -23,15 +23,20 @@ _FIELDS_OF_ACTIONS = {
 
 
 class Selection(LinkFilters):
-    """The list's filters, or `ids`. It may not be empty."""
+    """The list's filters, or `ids`. Neither it nor any of them may be empty or null."""
 
     ids: Annotated[list[LinkId], Field(min_length=1, max_length=MAX_IDS)] | None = None
-    include_deleted: bool = Field(False, description="Without `state`, take deleted links and tombstones too.")
+    include_deleted: bool = Field(
+        False,
+        description="Without `state`, take deleted links and tombstones too."
+        " The default is true for `erase`, and for `disable` with a `host`.",
+    )
 
     @model_validator(mode="after")
     def _says_which_links(self) -> Self:
         if self.ids is None and self.is_empty:
             raise Invalid("select", "must hold a filter or ids: a job never takes every link by default")
+        self.refuse_empty_filters()
         if self.ids is not None and not self.is_empty:
             raise Invalid("select.ids", "cannot be combined with filters")
         return self

@@ -60,6 +60,14 @@ class LinkFilters(Input):
     def is_empty(self) -> bool:
         return self.is_plain and self.owner is None
 
+    def refuse_empty_filters(self) -> None:
+        """Refuse a filter that was given empty or null. Without it, a job or an export would take more."""
+        for name in sorted(self.model_fields_set):
+            value = getattr(self, name)
+            is_blank = isinstance(value, str) and not value.strip()
+            if value is None or is_blank or (name == "q" and not self.words):
+                raise Invalid(f"select.{name}", "may not be empty or null. To select without it, leave it out")
+
     def stored_domain(self, site: Site) -> str | None:
         """Return `domain` as links store it."""
         if self.domain is None:

@@ -62,3 +62,23 @@ def test_a_backup_holds_the_list(sqlite_service):
     sqlite_service.admin.put("/v1/denied-hosts/bad.example")
     store = sqlite_service.store
     assert "bad.example" in [item["sk"] for _, item in source.records(store, store)]
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize("action", ["enable", "restore", "edit"])
+def test_a_job_lists_the_link_that_it_may_not_bring_back(jobs, action, dry_run):
+    service, ana = jobs.service, jobs.service.member()
+    links = [ana.shorten(BAD, max_clicks=1), ana.shorten(max_clicks=1)]
+    for link in links:
+        if action == "enable":
+            ana.act(link, "disable")
+        elif action == "restore":
+            ana.remove(link)
+    service.admin.put("/v1/denied-hosts/bad.example")
+    service.clock.now += LEASE
+    before = ana.read(links[0])
+    change = {"max_clicks": 5} if action == "edit" else {}
+    job = jobs.run(ana, {"owner": before["owner"]}, action, change=change, dry_run=dry_run)
+    assert job["done"] == 1
+    assert [(problem["id"], problem["field"]) for problem in job["problems"]] == [(before["id"], "destination")]
+    assert ana.read(links[0]) == before

@@ -1,7 +1,5 @@
 """Turns a request for a job into the order that is stored, and the order into the action for each link."""
 
-from collections.abc import Iterator
-
 from hopline.access.caller import Caller
 from hopline.access.rights import Right
 from hopline.errors import Invalid
@@ -10,14 +8,15 @@ from hopline.links import actions
 from hopline.links.actions import Action, Values
 from hopline.links.destinations import Policy
 from hopline.links.requests import Restoration, check_expiry
-from hopline.model.link import ADDRESS_FIELDS, Link
+from hopline.model.link import Link
 from hopline.storage.store import Item
 
 
 def stored_selection(request: NewJob) -> Item:
-    """Return the job's filters. An erasure takes deleted links and tombstones too, unless it is told otherwise."""
+    """Return the job's filters. Unless told otherwise, an erasure or a host's takedown takes deleted links too."""
     select = request.select.model_dump(exclude_none=True, exclude={"ids"})
-    if request.action == "erase" and "include_deleted" not in request.select.model_fields_set:
+    is_takedown = request.action == "disable" and request.select.host is not None
+    if (is_takedown or request.action == "erase") and "include_deleted" not in request.select.model_fields_set:
         select["include_deleted"] = True
     return select
 
@@ -51,8 +50,7 @@ def action_of(name: str, change: Item, caller: Caller, policy: Policy) -> Action
     """Return the action for a stored change. It raises if one of its addresses has been denied since."""
     values = change["values"]
     reason = change["reason"]
-    for field, address in _addresses(values):
-        policy.check(address, f"change.{field}")
+    policy.check_all(values, "change.")
     if name == "edit":
         edit = actions.edit(values, add_tags=change["add_tags"], remove_tags=change["remove_tags"])
         return edit._replace(reason=reason)
@@ -65,15 +63,6 @@ def action_of(name: str, change: Item, caller: Caller, policy: Policy) -> Action
     if name == "erase":
         return actions.erase(caller)
     return actions.restore(values, reason)
-
-
-def _addresses(values: Values) -> Iterator[tuple[str, str]]:
-    for field in ADDRESS_FIELDS:
-        value = values.get(field)
-        if isinstance(value, list):
-            yield from ((field, entry["destination"]) for entry in value)
-        elif value:
-            yield field, value
 
 
 def _sparing_takedowns(disable: Action) -> Action:

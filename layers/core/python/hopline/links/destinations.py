@@ -2,13 +2,15 @@
 
 import ipaddress
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ada_url import URL, HostType
 
 from hopline.errors import Invalid
 from hopline.model import addresses, hosts
+from hopline.model.link import ADDRESS_FIELDS
 from hopline.settings import UNSAFE_SCHEMES
 
 MAX_LENGTH = 8000
@@ -42,6 +44,16 @@ class Policy:
         if len(href) > MAX_LENGTH:
             raise Invalid(field, f"has {len(href):,} characters once encoded; the limit is {MAX_LENGTH:,}")
         return href
+
+    def check_all(self, values: Mapping[str, Any], prefix: str = "") -> None:
+        """Check every address among a link's values, in their stored form. `prefix` goes before a field's name."""
+        for name in ADDRESS_FIELDS:
+            value = values.get(name)
+            if isinstance(value, list):
+                for place, entry in enumerate(value):
+                    self.check(entry["destination"], f"{prefix}{name}.{place}.destination")
+            elif value:
+                self.check(value, prefix + name)
 
     def _check_for_loop(self, url: URL, field: str) -> None:
         host = url.hostname.rstrip(".")

@@ -10,16 +10,17 @@ from hopline.access import hashing, rights
 from hopline.access.caller import Caller
 from hopline.access.rights import Right
 from hopline.context import Context
-from hopline.errors import Damaged, Problem, Unavailable
+from hopline.errors import Damaged, Invalid, Problem, Unavailable
 from hopline.events import redaction
 from hopline.events.of_links import ERASED, TYPE_OF_ACTION, Cause
 from hopline.links import actions, erasing, history, takedowns, variants
 from hopline.links.actions import Action, Rule
 from hopline.links.destinations import Policy
 from hopline.links.requests import LinkEdit, Restoration
+from hopline.links.site import Site
 from hopline.links.writing import LinkWrite, write_links
 from hopline.model import layout, leases, lookup
-from hopline.model.link import Link
+from hopline.model.link import ADDRESS_FIELDS, Link
 from hopline.regions import homes
 from hopline.storage.schema import LINKS
 from hopline.storage.store import ABSENT, Conflict, Delete, Item, Key, Put, Store, Write
@@ -29,6 +30,10 @@ GATHERING_TIME = leases.WRITE_ALLOWANCE // 4
 """How long a prepared change may wait for others to share its commit."""
 REDACTED_AT_ONCE = 100
 """How many of a link's events an erasure strips before it answers."""
+
+_CLOSED = ("disabled", "deleted", "tombstone")
+"""The states in which a link leads nowhere, whatever its dates and limits say."""
+_LIMITS = ("expires_at", "max_clicks")
 
 
 def read(context: Context, caller: Caller, link_id: str, right: Right = Right.READ_LINKS) -> Link:
@@ -115,9 +120,13 @@ class Change:
         now = self.context.clock()
         new = action.rule(old, now)
         rights.require_handover(self.caller, old.owner, new.owner)
-        if new == old or dry_run:
+        if new == old:
             return old
         new = replace(new, version=old.version + 1, updated_at=now, effective_at=_effective_at(self.context, old, now))
+        if _admits_more_visitors(old, new, now):
+            _check_stored_addresses(self.context, old, new)
+        if dry_run:
+            return old
         cause = Cause(TYPE_OF_ACTION[action.name], self.caller, action.reason, self.job_id)
         if action.name == actions.ERASE:
             return Prepared(home, old, new, erasing.writes_along(home, old, new), cause)
@@ -137,6 +146,42 @@ class Change:
             with suppress(Damaged):  # the store has logged it, and it must not block a takedown
                 return any(entry.get("job") == self.job for entry in history.read(home, self.link_id))
         return False
+
+
+def _admits_more_visitors(old: Link, new: Link, now: int) -> bool:
+    """Say whether a change lets in someone whom the link would have turned away, now or later."""
+    was, becomes = old.state(now), new.state(now)
+    if becomes in _CLOSED:
+        return False
+    if was in _CLOSED:
+        return True
+    if was != becomes and (was == "expired" or becomes == "active"):
+        return True
+    if was == "scheduled" and (new.starts_at or 0) < (old.starts_at or 0):
+        return True
+    if old.password_hash and not new.password_hash:
+        return True
+    return any(_is_raised(getattr(old, limit), getattr(new, limit)) for limit in _LIMITS)
+
+
+def _is_raised(old: int | None, new: int | None) -> bool:
+    """Say whether a limit grows, where None is no limit."""
+    return old is not None and (new is None or new > old)
+
+
+def _check_stored_addresses(context: Context, old: Link, new: Link) -> None:
+    """Refuse a link with an address that a new link could not have, as when its host has been denied since."""
+    # A change knows no request's host, and an address on the service's own leads only to another link.
+    policy = replace(Site.at(context, "").policy, own_hosts=frozenset())
+    try:
+        policy.check_all({name: getattr(new, name) for name in ADDRESS_FIELDS})
+    except Invalid as problem:
+        remedy = "Change that address first"
+        if old.deleted_at is not None and problem.field != "destination":
+            remedy = "To change that address, disable the link and then restore it"
+        elif old.deleted_at is not None:
+            remedy = "Restore it with another destination"
+        raise Invalid(str(problem.field), f"{problem.cause}. {remedy}") from None
 
 
 def apply_each(

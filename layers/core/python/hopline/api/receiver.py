@@ -82,11 +82,12 @@ class CallReceiver:
 
     def edit(self, link: resources.Link, fields: Mapping[str, Any]) -> None:
         with self._writing():
-            self._change(link).edit(parsing.validate(LinkEdit, fields), self._site.policy)
+            self._change(link, [link.version]).edit(parsing.validate(LinkEdit, fields), self._site.policy)
 
-    def disable(self, link: resources.Link, reason: str | None) -> None:
+    def disable(self, link: resources.Link, reason: str | None) -> resources.Link:
         with self._writing():
-            self._change(link).disable(reason)
+            disabled = self._change(link, [link.version]).disable(reason)
+            return link_views(self._context, self._site, [disabled])[0]
 
     def delete(self, link: resources.Link) -> None:
         with self._writing():
@@ -96,8 +97,8 @@ class CallReceiver:
         with self._writing():
             self._change(link).enable(None)
 
-    def _change(self, link: resources.Link) -> manage.Change:
-        return manage.Change(self._context, self._caller, link.id)
+    def _change(self, link: resources.Link, if_version: list[int] | None = None) -> manage.Change:
+        return manage.Change(self._context, self._caller, link.id, if_version)
 
     def _with_views(self, results: list[Created | Problem]) -> list[Result]:
         made = [result for result in results if isinstance(result, Created)]

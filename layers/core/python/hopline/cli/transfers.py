@@ -46,10 +46,10 @@ class ApiReceiver:
             return False
 
     def edit(self, link: Link, fields: Mapping[str, Any]) -> None:
-        self._client.edit(link, **fields)
+        self._client.edit(link, if_match=link.version, **fields)
 
-    def disable(self, link: Link, reason: str | None) -> None:
-        self._client.disable(link, reason)
+    def disable(self, link: Link, reason: str | None) -> Link:
+        return self._client.disable(link, reason, if_match=link.version)
 
     def delete(self, link: Link) -> None:
         self._client.delete(link)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from ada_url import URL
 
@@ -12,7 +12,7 @@ from hopline.errors import ToolError
 from hopline.links.destinations import host_name
 from hopline.resources import Identity
 from hopline.transfer import cells, identity, targets
-from hopline.transfer.columns import WRITTEN_BACK, Layout, layout_of
+from hopline.transfer.columns import WRITTEN_BACK, Layout, layout_of, plain
 from hopline.transfer.dates import Ambiguous, Dates
 from hopline.transfer.defaults import RowDefaults
 from hopline.transfer.details import add_clicks_used, add_targets, details_of
@@ -26,6 +26,13 @@ _DATES = ("created_at", "starts_at", "expires_at", "deletes_at")
 _FIRST_LINK_ONLY = ("imported_clicks", "external_id")
 _EXPIRED = "Expired, as their expiry is in the past"
 _OWN_DESTINATION = "Led to their row's own destination, rather than to --destination"
+
+
+class Exported(NamedTuple):
+    """Which link a row was exported from, and at which version. None stands for a cell that does not say."""
+
+    id: str | None
+    version: int | None
 
 
 @dataclass(slots=True)
@@ -42,6 +49,8 @@ class Draft:
     """For a row that has, or at first had, neither a name nor an id: what it shares with equal rows."""
     is_export: bool = False
     """Whether `hopline export` wrote the row."""
+    exported: Exported | None = None
+    """For a row that has an export's `version` column."""
     is_deleted: bool = False
     is_written_back: bool = False
     """Whether its name comes only from the column that `--out` writes."""
@@ -175,6 +184,7 @@ class Drafter:
             remarks.append(_OWN_DESTINATION)
 
         draft = Draft(request, _href(reader, destination), remarks=tuple(remarks), stated=frozenset(request))
+        draft.exported = _exported(reader)
         if self._has_expired(request):
             draft.warnings = (_EXPIRED,)
         if reader.layout.product.forwards_query:
@@ -308,6 +318,19 @@ class Drafter:
             row, layout = self._laid_out(each)
             if not row.fault:
                 yield from (row.cells[layout.fields[field]] for field in _DATES if field in layout.fields)
+
+
+def _exported(reader: RowReader) -> Exported | None:
+    """Return what a row says of the link that it was exported from, even where other columns have been removed."""
+    row = {plain(header): cell for header, cell in zip(reader.row.headers, reader.row.cells, strict=False)}
+    link_id = str(row.get("id") or "").strip()
+    if "version" not in row or not (reader.layout.is_export or link_id.startswith("lk_")):
+        return None
+    try:
+        version = None if is_blank(row["version"]) else cells.count(row["version"])
+    except ValueError:
+        version = None
+    return Exported(link_id or None, version)
 
 
 def _fingerprint(reader: RowReader, request: dict[str, Any], base_href: str) -> str | None:

@@ -30,10 +30,10 @@ class Receiver(Protocol):
         """Say whether an owner is a workspace, or has a key or a link."""
 
     def edit(self, link: Link, fields: Mapping[str, Any]) -> None:
-        """Change these fields of a link."""
+        """Change these fields of a link, if it is still at the version given."""
 
-    def disable(self, link: Link, reason: str | None) -> None:
-        """Disable a link."""
+    def disable(self, link: Link, reason: str | None) -> Link:
+        """Disable a link, if it is still at the version given, and return it."""
 
     def delete(self, link: Link) -> None:
         """Delete a link, so that it can still be restored."""

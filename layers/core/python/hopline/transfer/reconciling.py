@@ -15,7 +15,8 @@ from hopline.transfer.runs import Run
 
 _OWN_EXPIRY = "Already there with an expiry that the file does not give, which stays"
 _EARLIER_RUN = "Ending a little sooner, as --expires counted from the run that made them"
-_OF_ONE_LINK = {400, 403, 404, 409, 413, 422}
+_EXPORT_AGAIN = "To change it, edit its row in a new export"
+_OF_ONE_LINK = {400, 403, 404, 409, 412, 413, 422}
 """The statuses that refuse one change. Any other stops the import."""
 
 
@@ -75,6 +76,10 @@ class Reconciler:
         return expiry - link.expires_at <= self.run.leeway(expiry)
 
     def _update(self, entry: Entry, link: Link, found: Differences) -> Outcome:
+        conflict = _conflict(link, entry.draft)
+        if conflict:
+            differing = f"The row differs in {', '.join(found)}"
+            return Outcome("failed", f"{link.short_url} is in conflict, as {conflict}. {differing}. {_EXPORT_AGAIN}")
         try:
             if self.dry_run:
                 self._check(link, found)
@@ -92,11 +97,23 @@ class Reconciler:
         return Outcome("existing", link.short_url)
 
     def _change(self, link: Link, draft: Draft, found: Differences) -> None:
-        if DISABLED in found:  # first, so that it holds even if the edit is refused
-            self.receiver.disable(link, draft.request.get("disabled_reason"))
+        """Change the link, unless someone else has done so since it was compared with its row."""
         edit = differences.edit_for(found)
-        if edit:
-            self.receiver.edit(link, edit)
+        try:
+            if DISABLED in found:  # first, so that it holds even if the edit is refused
+                link = self.receiver.disable(link, draft.request.get("disabled_reason"))
+            if edit:
+                self.receiver.edit(link, edit)
+        except ApiError as error:
+            # A request that was repeated after a lost answer meets its own change.
+            if error.code != "version_mismatch" or not self._agrees_now(link, draft):
+                raise
+
+    def _agrees_now(self, link: Link, draft: Draft) -> bool:
+        latest = self.receiver.find(link.alias, link.domain)
+        if latest is None or latest.id != link.id or latest.destination is None:
+            return False
+        return not differences.between(latest, draft, self.run.defaults.tags)
 
     def _check(self, link: Link, found: Differences) -> None:
         """Raise what the edit would. An edit has no dry run, but a new link with its values meets the same rules."""
@@ -111,6 +128,21 @@ class Reconciler:
         # An edit leaves alone a destination that it does not change, even one that a new link may not have.
         if isinstance(result, ApiError) and (result.field != "destination" or "destination" in edit):
             raise result
+
+
+def _conflict(link: Link, draft: Draft) -> str | None:
+    """Return why an exported row might undo a change that its author has not seen, or None if it cannot."""
+    exported = draft.exported
+    if exported is None:
+        return None
+    if exported.id not in (None, link.id):  # as after a move, where versions count from 1 again
+        is_untouched_copy = link.version == 1 and link.created_at == differences.moment(draft.request.get("created_at"))
+        return None if is_untouched_copy else "its row was exported from another link"
+    if exported.version is None:
+        return "its row gives no version"
+    if exported.version != link.version:
+        return f"it has changed since the export, from version {exported.version} to {link.version}"
+    return None
 
 
 def expiry_of(draft: Draft) -> datetime | None:

@@ -350,8 +350,8 @@ class Settings:
                 f"{PREFIX}OIDC_ISSUER needs {PREFIX}OIDC_HOSTED_DOMAINS with Google: any service account can get a"
                 " token for your audience, and would be a member. List your Workspace's domains"
             )
-        if settings.base_url and settings.domain_of(URL(settings.base_url).host):
-            raise SettingError(f"{PREFIX}DOMAINS may not list the default domain, whose links would stop working")
+        if settings.default_host in settings.domains:
+            raise SettingError(f"{PREFIX}DOMAINS may not list the default domain, which {PREFIX}BASE_URL names")
         return settings
 
     def domain_of(self, host: str) -> str:
@@ -360,6 +360,11 @@ class Settings:
             return ""
         name = host.lower().partition(":")[0].rstrip(".")
         return name if name in self.domains else ""
+
+    @cached_property
+    def default_host(self) -> str | None:
+        """The default domain's host name, if there is a base URL."""
+        return URL(self.base_url).hostname.rstrip(".") if self.base_url else None
 
     @cached_property
     def default_domain(self) -> Domain:

@@ -58,8 +58,9 @@ class Edge:
         if request.url.path.endswith("/analytics") and self.minutes_behind:
             fresh_as_of = to_datetime(self.began - self.minutes_behind * MINUTE)
             return httpx.Response(200, json=response.json() | {"fresh_as_of": fresh_as_of.isoformat()})
-        if "degraded" in self.faults and request.url.path == "/healthz":
-            return httpx.Response(503, json={"status": "degraded", "problems": ["The API process does not respond."]})
+        if "degraded" in self.faults and request.url.path == "/v1/health":
+            problem = {"kind": "process", "subject": "click", "detail": "The click process does not respond."}
+            return httpx.Response(200, json={"status": "degraded", "problems": [problem]})
         if "lost answer" in self.faults and response.status_code == 201:
             raise httpx.ReadTimeout("")
         if "another site" in self.faults and request.url.path == "/healthz":
@@ -105,7 +106,7 @@ def having(status, report):
 
 def test_a_sound_deployment_passes_every_check(sqlite_service):
     report = Edge(sqlite_service).run_checks()
-    checks = "reach create redirect cache address click report disable clean-up origin"
+    checks = "reach create redirect cache address click report disable health clean-up origin"
     assert having("ok", report) == checks.split()
     assert report.latency_ms == {"miss": 40, "hit": 2}
     assert [link["title"] for link in sqlite_service.admin.links(state="deleted")] == ["A test by hopline doctor"]
@@ -116,7 +117,7 @@ def test_a_sound_deployment_passes_every_check(sqlite_service):
     [
         ("down", "reach", "did not answer"),
         ("another site", "reach", "other than Hopline"),
-        ("degraded", "reach", "503: The API process does not respond."),
+        ("degraded", "health", "The click process does not respond."),
         ("lost answer", "create", "ReadTimeout"),
         ("503", "redirect", "gave 503"),
         ("elsewhere", "redirect", "example.org"),
@@ -193,7 +194,7 @@ def test_a_wrong_key_skips_what_needs_a_link(sqlite_service):
     report = Edge(sqlite_service).run_checks(key="wrong")
     assert having("failed", report) == ["create"]
     assert "HOPLINE_KEY" in report.findings[1].advice
-    assert having("skipped", report) == ["redirect", "cache", "address", "click", "report", "disable"]
+    assert having("skipped", report) == ["redirect", "cache", "address", "click", "report", "disable", "health"]
 
 
 def test_what_cannot_be_checked_is_skipped(sqlite_service):

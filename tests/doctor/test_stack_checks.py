@@ -115,7 +115,7 @@ def test_each_setting_that_a_table_lacks_is_named_with_its_command(backend):
 )
 def test_each_log_that_the_stack_reads_is_checked(backend, resources, checks, is_small):
     found = findings(backend, answers(*resources))
-    assert set(found) - {"tables", "quota", "alarms"} == checks
+    assert set(found) - {"tables", "quota", "alarms", "firing"} == checks
     assert {found[check].status for check in checks} == {"ok"}
     assert stack_over(backend, answers(*resources)).has_only_standard_log() is is_small
 
@@ -158,3 +158,13 @@ def test_a_missing_permission_is_a_warning_that_names_it(backend, action, check)
     finding = findings(backend, answers(STREAM) | {action: {"Error": {"Code": "AccessDenied"}}})[check]
     assert finding.status == "warning"
     assert action in finding.advice
+
+
+def test_only_the_stacks_own_firing_alarms_are_named(backend):
+    replies = answers(STREAM, ("AWS::CloudWatch::Alarm", "MonitoringQueueDeadLettersJobs1A2B3C4D"))
+    alarms = [{"AlarmName": "another", "AlarmDescription": "Another stack is down."}]
+    replies["DescribeAlarms"] = {"MetricAlarms": alarms}
+    assert findings(backend, replies)["firing"].status == "ok"
+    alarms.append({"AlarmName": "E1", "AlarmDescription": "The jobs queue has given up on some work."})
+    finding = findings(backend, replies)["firing"]
+    assert (finding.status, finding.detail) == ("warning", "The jobs queue has given up on some work.")

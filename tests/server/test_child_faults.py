@@ -45,7 +45,7 @@ def locked(folder):
 
 
 def problems(server):
-    return server.visitor.get("/healthz").json().get("problems", [])
+    return [problem["detail"] for problem in server.admin.get("/v1/health").json()["problems"]]
 
 
 def test_children_that_cannot_start_are_tried_until_they_do(start_altered, tmp_path):

@@ -36,17 +36,21 @@ def test_frozen_processes_are_reported_and_restarted_with_no_click_lost(start_se
     for _ in range(25):
         assert server.visitor.get(link["short_url"], headers={"user-agent": CHROME}).status_code == 302
 
-    eventually(lambda: len(server.visitor.get("/healthz").json().get("problems", [])) == 2)
-    health = server.visitor.get("/healthz")
-    assert health.status_code == 503
-    assert health.json()["status"] == "degraded"
+    eventually(lambda: scrape(port)["hopline_problems",] == 2)
+    probe = server.visitor.get("/healthz")
+    assert (probe.status_code, probe.text) == (200, '{"status":"ok"}')
+    health = server.admin.get("/v1/health").json()
+    assert (health["status"], [problem["subject"] for problem in health["problems"]]) == ("degraded", ["api", "click"])
+    private = httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False)
+    assert (private.status_code, private.json()) == (503, health)
     assert scrape(port)["hopline_process_up", "api"] == 0
     assert scrape(port)["hopline_clicks_buffered",] == 25
 
     held = server.admin.get("/v1/links")
     assert held.status_code == 503
     assert "retry-after" in held.headers
-    eventually(lambda: server.visitor.get("/healthz").text == '{"status":"ok"}')
+    eventually(lambda: httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).status_code == 200)
+    assert server.visitor.get("/v1/health").status_code == 401
     assert eventually(lambda: server.admin.read(link)["clicks"]) == 25
     assert [record["pid"] for record in server.logged("is frozen")] in (frozen, frozen[::-1])
 

@@ -10,6 +10,7 @@ from hopline.api import (
     creation,
     denied_hosts,
     erasure,
+    health,
     jobs,
     keys,
     links,
@@ -55,6 +56,7 @@ MANAGEMENT = (
     + webhooks.routes
     + erasure.routes
     + denied_hosts.routes
+    + health.routes
     + console.routes
     + _routes
 )

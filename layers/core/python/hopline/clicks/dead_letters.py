@@ -39,6 +39,11 @@ def keep(context: Context, letters: Sequence[Item]) -> None:
             raise outcome
 
 
+def are_waiting(context: Context) -> bool:
+    """Say whether any letter is still to be replayed."""
+    return any("record" in item for item in walk(context.clicks, CLICKS, _PARTITION, page=_AT_ONCE))
+
+
 def erase(context: Context, link_ids: Container[str], *, after: str | None, until: int) -> str | None:
     """Cut from these links' letters what follows the id: the variant and the UTM values.
 

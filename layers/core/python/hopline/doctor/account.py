@@ -11,6 +11,7 @@ from hopline.aws import stacks
 from hopline.aws.clients import client
 from hopline.doctor import click_logs, tables
 from hopline.doctor.aws_calls import warn_if_refused
+from hopline.doctor.calls import LOGS
 from hopline.doctor.findings import Failure, Finding, Report
 from hopline.errors import ToolError
 from hopline.storage import schema
@@ -55,6 +56,7 @@ class DeployedStack:
             report.add(Finding("log", failure.status, failure.detail, failure.advice))
         report.run("quota", self._quota)
         report.run("alarms", self._alarms)
+        report.run("firing", self._firing)
 
     def _tables(self) -> str:
         expected = list(schema.TABLES)
@@ -116,6 +118,17 @@ class DeployedStack:
             detail = f"Alarms reach nobody through {', '.join(unsubscribed)}."
             raise Failure(detail, "Subscribe to each, and follow the link in AWS's confirmation e-mail.", "warning")
         return "Each alarm topic has a confirmed subscription."
+
+    def _firing(self) -> str:
+        """Check that no alarm is firing. They see what a worker cannot record: its time-outs and its dead letters."""
+        ours = {alarm.get("PhysicalResourceId") for alarm in self._resources_of("AWS::CloudWatch::Alarm")}
+        paginator = self._client("cloudwatch").get_paginator("describe_alarms")
+        with warn_if_refused("cloudwatch:DescribeAlarms"):
+            alarms = list(paginator.paginate(StateValue="ALARM").search("MetricAlarms[]"))
+        firing = [alarm.get("AlarmDescription", alarm["AlarmName"]) for alarm in alarms if alarm["AlarmName"] in ours]
+        if firing:
+            raise Failure(" ".join(firing), LOGS, "warning")
+        return f"None of the stack's {len(ours)} alarms is firing."
 
     def _has_subscriber(self, topic: str) -> bool:
         """Say whether the topic has a confirmed subscription. An unconfirmed one has a word in place of its ARN."""

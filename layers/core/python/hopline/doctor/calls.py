@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from hopline.doctor.deployment import Deployment
 from hopline.doctor.findings import Failure
-from hopline.resources import Report
+from hopline.resources import Health, Report
 
 LOGS = "Read the server's log, or on AWS the functions' logs in CloudWatch."
 
@@ -29,6 +29,10 @@ _ADVICE = {
 
 class Refusal(Failure):
     """The service said no, so the request changed nothing."""
+
+    def __init__(self, detail: str, advice: str, http_status: int) -> None:
+        super().__init__(detail, advice)
+        self.http_status = http_status
 
 
 class LinkView(BaseModel):
@@ -94,6 +98,19 @@ class Calls:
         except ValidationError:
             raise Failure("GET /v1/me did not name the domains.", "See that /v1/ is passed on to Hopline.") from None
 
+    def health(self) -> Health:
+        """Return the details of health, which only an admin gets."""
+        try:
+            return Health.model_validate_json(self.api("GET", "/v1/health").content)
+        except Refusal as refusal:
+            if refusal.http_status in (401, 403):
+                raise Failure("This key may not read the details.", "Give an admin's key.", "skipped") from None
+            if refusal.http_status == 404:
+                raise Failure("This version gives no details.", "Upgrade to get them.", "skipped") from None
+            raise
+        except ValidationError:
+            raise Failure("GET /v1/health did not return the details.", LOGS) from None
+
     def fresh_as_of(self, link_id: str) -> datetime | None:
         """Return the moment up to which clicks are counted, as a link's report gives it."""
         path = f"/v1/links/{link_id}/analytics"
@@ -126,5 +143,5 @@ def unexpected(response: httpx.Response, advice: str = LOGS) -> Failure:
     except (ValueError, KeyError, TypeError):
         cause = "."
     detail = f"{response.request.method} {response.request.url.path} gave {response.status_code}{cause}"
-    kind = Refusal if response.is_client_error else Failure
-    return kind(detail, _ADVICE.get(response.status_code, advice))
+    advice = _ADVICE.get(response.status_code, advice)
+    return Refusal(detail, advice, response.status_code) if response.is_client_error else Failure(detail, advice)

@@ -100,6 +100,10 @@ class LinkChecks:
                     self._report.add(Finding(name, "skipped", f"It needs {blocker}, which failed."))
                 elif not self._report.run(name, check) and name in prerequisites:
                     blocker = name
+            if blocker == "reach":
+                self._report.add(Finding("health", "skipped", "It needs reach, which failed."))
+            else:  # also after a failed creation, which it may explain
+                self._report.run("health", self._health)
             if self._visits and not self._has_cdn:  # also after a failed redirect, which a proxy may explain
                 proxy.check(self._calls, self._deployment.url, self._link.short_url, self._report)
         finally:
@@ -116,6 +120,14 @@ class LinkChecks:
         if '"status":"ok"' not in response.text:
             raise Failure("Something other than Hopline answers /healthz.", advice)
         return f"{self._deployment.url} answers."
+
+    def _health(self) -> str:
+        """Check the details of health. Dead letters alone are a warning, since their cause may be past."""
+        problems = self._calls.health().problems
+        if not problems:
+            return "The service reports no problem."
+        is_past = all(problem.kind == "dead_letters" for problem in problems)
+        raise Failure(" ".join(problem.detail for problem in problems), LOGS, "warning" if is_past else "failed")
 
     def _create(self) -> str:
         """Make the test link, on the domain that is being checked."""

@@ -55,10 +55,15 @@ class Admission:
         network = network_of(gateway.address_of(event))
         caller = None
         try:
-            caller = await self._callers.identify(event["headers"].get("authorization", ""), network)
+            caller = await self.identify(event)
             return await self._admit(function, event, receive, caller, network)
         except Exception as error:
             return self._refuse(event, caller, self._problem(error), started)
+
+    async def identify(self, event: Event) -> Caller | None:
+        """Return the caller that the request's key proves, if any."""
+        network = network_of(gateway.address_of(event))
+        return await self._callers.identify(event["headers"].get("authorization", ""), network)
 
     def _refuse(self, event: Event, caller: Caller | None, problem: Problem, started: int) -> Reply:
         self._log.write_early_refusal(event, caller, problem, started)

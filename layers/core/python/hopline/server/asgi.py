@@ -3,15 +3,16 @@
 import asyncio
 import base64
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from hopline import edge
 from hopline.api import cors
+from hopline.api.health import PATH as HEALTH_PATH
 from hopline.clock import system_clock
 from hopline.context import Context
 from hopline.edge import click_data
-from hopline.edge.gateway import Event, Reply
+from hopline.edge.gateway import Event, Reply, method_of
 from hopline.model import names
 from hopline.redirects.visits import Visits, WouldWait
 from hopline.server import health
@@ -19,7 +20,6 @@ from hopline.server.admission import Admission, Receive
 from hopline.server.click_feed import ClickFeed
 from hopline.server.metrics import Metrics
 from hopline.server.proxies import Proxies, Scope
-from hopline.server.supervisor import Supervisor
 
 Send = Callable[[dict[str, Any]], Awaitable[None]]
 
@@ -36,7 +36,7 @@ class Application:
         redirect: Visits,
         api: Admission,
         clicks: ClickFeed,
-        supervisors: Sequence[Supervisor],
+        machine: health.MachineHealth,
         metrics: Metrics,
     ) -> None:
         settings = context.settings
@@ -45,7 +45,7 @@ class Application:
         self._remote = bool(settings.dynamodb_endpoint or settings.cache_url)
         self._api = api
         self._clicks = clicks
-        self._supervisors = supervisors
+        self._machine = machine
         self._metrics = metrics
         self._proxies = Proxies(context)
 
@@ -58,8 +58,8 @@ class Application:
             with self._metrics.api_seconds.time():
                 answer = await self._call_api(function, event, receive)
             self._metrics.api_requests[answer["statusCode"]] += 1
-        elif scope["path"] == health.PATH:  # a balancer's own probe forwards nothing, so it shows no proxy's fault
-            answer = await self._health(scope, event, receive)
+        elif scope["path"] == health.PROBE_PATH:  # a balancer's probe forwards nothing, so it shows no proxy's fault
+            answer = await self._probe(scope, event, receive)
         else:
             self._proxies.warn_of_faults(scope, event["headers"])
             if b"%" in scope["raw_path"]:
@@ -87,7 +87,8 @@ class Application:
         await send({"type": "http.response.start", "status": answer["statusCode"], "headers": headers})
         await send({"type": "http.response.body", "body": b"" if method == "HEAD" else body})
 
-    async def _health(self, scope: Scope, event: Event, receive: Receive) -> Reply:
+    async def _probe(self, scope: Scope, event: Event, receive: Receive) -> Reply:
+        """Say whether redirects work. They need neither child process."""
         request = None
         if event["rawQueryString"] == "request" and "authorization" in event["headers"]:
             # The API checks the key, so that a bad one is logged and counted against its address.
@@ -97,16 +98,18 @@ class Application:
             if json.loads(identity["body"])["role"] == "admin":
                 request = self._proxies.describe(scope, event)
         if self._remote:
-            of_store = await asyncio.to_thread(self._redirect, event)
+            of_redirects = await asyncio.to_thread(self._redirect, event)
         else:
-            of_store = self._redirect(event)
-        return health.report(of_store, self._supervisors, request)
+            of_redirects = self._redirect(event)
+        return health.with_request(of_redirects, request) if request else of_redirects
 
     async def _call_api(self, function: str, event: Event, receive: Receive) -> Reply:
         """Return the API's answer, or the server's own refusal, in a form that a listed origin's page may read."""
         origins = self._settings.cors_origins
         if cors.is_preflight(event, origins):  # it has no key, so it would wait in the visitors' lane
             answer = cors.preflight_reply()
+        elif event["rawPath"] == HEALTH_PATH and method_of(event) in ("GET", "HEAD"):
+            answer = await self._machine.answer(event, receive, self._api)
         else:
             answer = await self._api.answer(function, event, receive)
         answer["headers"] |= cors.headers_for(event, origins)

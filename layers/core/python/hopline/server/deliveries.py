@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from hopline.context import Context
 from hopline.lifecycle import queues
+from hopline.model.faults import Watched
 from hopline.ports import Message
 from hopline.providers.receivers import Poster
 from hopline.server.queues import Handler
@@ -21,10 +22,11 @@ def threaded_handler(context: Context) -> Handler:
     """Return a handler that never waits for a receiver. A turn is stored before its call leaves the queue."""
     post = Poster(allow_private=context.settings.allow_private_webhooks)
     threads = ThreadPoolExecutor(manage.MAX_IN_ALL)  # made as needed and reused, since each keeps a connection
+    deliver = Watched("deliver", delivery.deliver, context.store, context.clock)
 
     def run(turn: Turn) -> None:
         try:
-            delivery.deliver(context, turn, post)
+            deliver(context, turn, post)
         except Exception as error:
             context.telemetry.failure("A webhook's turn failed, and will be taken again", error)
 

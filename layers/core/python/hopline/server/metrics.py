@@ -1,8 +1,13 @@
-"""Serves Prometheus metrics on a port of their own. A redirect only adds to a number, which a scrape reads."""
+"""Serves Prometheus metrics and the details of health on a port of their own.
+
+A redirect only adds to a number, which a scrape reads.
+"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -11,6 +16,7 @@ from prometheus_client.registry import Collector
 from hopline.errors import STATUS
 from hopline.server.click_feed import ClickFeed
 from hopline.server.folder import StartError
+from hopline.server.health import MachineHealth
 from hopline.server.supervisor import Supervisor
 
 # Each series starts at 0, since Prometheus sees no rise in one that first appears with a count.
@@ -19,7 +25,8 @@ _API_STATUSES = (200, 201, 202, 204, *STATUS.values())
 
 
 class Metrics(Collector):
-    def __init__(self, supervisors: Sequence[Supervisor], clicks: ClickFeed) -> None:
+    def __init__(self, supervisors: Sequence[Supervisor], clicks: ClickFeed, health: MachineHealth) -> None:
+        self._health = health
         self._supervisors = supervisors
         self._clicks = clicks
         self._registry = CollectorRegistry()
@@ -43,11 +50,22 @@ class Metrics(Collector):
                 f"Cannot serve metrics on {host} port {port}: {cause}."
                 " Check HOPLINE_METRICS_HOST and HOPLINE_METRICS_PORT."
             ) from None
+        scrape = server.get_app()
+        assert scrape
+        server.set_app(partial(self._answer, scrape))
         with server:
             try:
                 yield
             finally:
                 server.shutdown()
+
+    def _answer(self, scrape: WSGIApplication, request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+        """Answer `/health` with the details, and with a status that a monitor can alert on. All else is a scrape."""
+        if request["PATH_INFO"] != "/health":
+            return scrape(request, respond)
+        health = self._health.read()
+        respond("503 Service Unavailable" if health.problems else "200 OK", [("content-type", "application/json")])
+        return [health.model_dump_json().encode()]
 
     def collect(self) -> Iterator[Metric]:
         yield _by_status("hopline_visits", "Answers to visitors.", self.visits)
@@ -65,6 +83,9 @@ class Metrics(Collector):
             restarts.add_metric(label, supervisor.restarts)
         yield up
         yield restarts
+
+        problems = self._health.read().problems
+        yield GaugeMetricFamily("hopline_problems", "Problems in the details of health.", len(problems))
 
 
 def _by_status(name: str, meaning: str, counts: Counter[int]) -> Metric:

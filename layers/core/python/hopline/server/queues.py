@@ -9,7 +9,7 @@ from hopline.clock import DAY, SECOND, Clock, sortable
 from hopline.lifecycle.queues import MAX_RECEIVES
 from hopline.ports import Message
 from hopline.storage.schema import COUNTERS
-from hopline.storage.store import Delete, Item, Key, Put, Store, Write
+from hopline.storage.store import Delete, Item, Key, Put, Store, Write, walk
 from hopline.storage.streams import Stream
 
 BATCH = 100
@@ -64,14 +64,16 @@ class Queue:
         return settled
 
     def redrive(self) -> None:
-        """Queue a batch of dead letters again."""
-        for item in self._store.query(COUNTERS, self.dead_partition, limit=BATCH):
+        """Queue the dead letters again."""
+        for item in walk(self._store, COUNTERS, self.dead_partition, page=BATCH):
             self._store.write(Delete(COUNTERS, Key.of(item)), self._put(item["body"], receives=0, delay=0))
+
+    def has_dead_letters(self) -> bool:
+        return bool(self._store.query(COUNTERS, self.dead_partition, limit=1))
 
     def is_empty(self) -> bool:
         """Say whether every message has been handled: none waits, and none is a dead letter."""
-        partitions = (self.partition, self.dead_partition)
-        return not any(self._store.query(COUNTERS, partition, limit=1) for partition in partitions)
+        return not (self._store.query(COUNTERS, self.partition, limit=1) or self.has_dead_letters())
 
     def _due(self) -> list[Item]:
         """Read the messages whose time has come, or else those due so late that the clock must have stepped back."""

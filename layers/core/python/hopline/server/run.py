@@ -28,6 +28,7 @@ from hopline.server.asgi import Application
 from hopline.server.click_feed import ClickFeed
 from hopline.server.context import build_function, local_context, open_stores, prepare_stores
 from hopline.server.folder import DataFolder, StartError
+from hopline.server.health import MachineHealth
 from hopline.server.metrics import Metrics
 from hopline.server.overload import OverloadLog
 from hopline.server.supervisor import Supervisor
@@ -82,10 +83,11 @@ async def _run(settings: Settings, folder: DataFolder, ip: str, port: int, *, is
     supervisors = (api_supervisor, click_supervisor)
     api = ApiRelay(api_supervisor, visits.memory)
     clicks = ClickFeed(click_supervisor, context.telemetry)
-    metrics = Metrics(supervisors, clicks)
+    health = MachineHealth(context, api_supervisor, click_supervisor)
+    metrics = Metrics(supervisors, clicks, health)
     connection_limit = _raise_connection_limit(context)
     overload = OverloadLog(context.telemetry, context.clock, connection_limit)
-    application = Application(context, visits, Admission(context, api.call, overload), clicks, supervisors, metrics)
+    application = Application(context, visits, Admission(context, api.call, overload), clicks, health, metrics)
 
     async with AsyncExitStack() as parts:
         if settings.metrics_port:

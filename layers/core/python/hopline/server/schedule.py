@@ -11,6 +11,7 @@ from hopline.context import Context
 from hopline.errors import Unavailable
 from hopline.lifecycle import clock_jumps
 from hopline.lifecycle.queues import CATALOGUE
+from hopline.model.faults import Watched
 from hopline.runtime import workers
 from hopline.server import deliveries
 from hopline.server.catalogue_feed import CatalogueFeed
@@ -30,7 +31,7 @@ WEBHOOK_POLL_SECONDS = 0.25
 def start(context: Context) -> None:
     """Start a thread for each worker of the API's process."""
     _start_scheduled(context, beside_ingest=False)
-    every(REMOVAL_SECONDS, partial(remove_expired, context), context)
+    every(REMOVAL_SECONDS, Watched("ttl", partial(remove_expired, context), context.store, context.clock), context)
     for worker in workers.running_at(site_of(context)):
         if isinstance(worker.trigger, workers.Queue) and not worker.beside_ingest:
             _start_queue(context, worker.name, build_function(worker.name, context), POLL_SECONDS)
@@ -57,7 +58,11 @@ def _start_webhooks(context: Context) -> None:
 
 
 def _start_queue(context: Context, name: str, handler: Handler, seconds: float) -> None:
-    every(seconds, partial(Queue(name, context.store, context.clock).pump, handler), context)
+    """Start a queue's thread. Its dead letters get another try, since their cause may have been mended."""
+    queue = Queue(name, context.store, context.clock)
+    with suppress(Unavailable):  # they stay in the details of health
+        queue.redrive()
+    every(seconds, partial(queue.pump, handler), context)
 
 
 def _start_scheduled(context: Context, *, beside_ingest: bool) -> None:

@@ -27,6 +27,7 @@ _BESIDE_A_LINK: dict[str, Shape] = {
     "uses": _COUNT,
 }
 _COUNTERS: dict[str, Shape] = {
+    "fault": {"worker": str, "topic": str, "detail": str, "since": int},
     "job": {"owner": str, "state": str, "revision": int, "created_at": int},
     "job-ids": {"ids": list},
     "job-problems": {"problems": list},

@@ -185,6 +185,10 @@ class DeniedHost(BaseModel):
     source: Literal["api", "settings"] = Field(description="Only a host that came through the API can be removed.")
     by: str | None
     created_at: datetime | None
+    takedown: dict[str, Any] = Field(
+        default_factory=dict,
+        description="The body for `POST /v1/jobs` that takes down every link to this host, deleted ones included.",
+    )
 
 
 class Tag(BaseModel):

@@ -206,6 +206,7 @@ class ApiKey(BaseModel):
     scopes: list[str] | None = Field(None, description="Null for a key that may do all that its owner may.")
     expires_at: datetime | None = None
     last_used_at: datetime | None = Field(None, description="Null until it is used. It may trail the last use.")
+    in_use: bool = Field(False, description="Whether this request was made with it.")
 
 
 class IssuedKey(ApiKey):
@@ -217,13 +218,6 @@ class Revocation(BaseModel):
     """The keys that a change of access ends."""
 
     revoked_keys: list[str] = Field(description="Their ids. In a dry run, of those that would be revoked.")
-
-
-class RevocationPreview(Revocation):
-    """The answer to a dry run."""
-
-    keys: list[ApiKey] = Field(description="The keys of `revoked_keys`.")
-    key_in_use: str | None = Field(description="The id of the caller's own key, if it is among them.")
 
 
 class Workspace(BaseModel):
@@ -240,10 +234,11 @@ class Membership(BaseModel):
 class Member(BaseModel):
     person: str
     access: str = Field(description="`viewer`, `editor` or `manager`.")
-
-
-class ChangedMember(Member):
-    revoked_keys: list[str] = Field(default_factory=list, description="The keys that they had made as a manager.")
+    revoked_keys: list[str] = Field(
+        default_factory=list,
+        exclude_if=lambda ids: not ids,
+        description="The keys that a change of their access ends. Left out if there are none.",
+    )
 
 
 class Identity(BaseModel):

@@ -151,7 +151,7 @@ def grant(
         ("jobs",      table(LINKS, BY_INDEX_SHARD), "Query"),
         ("jobs",      table(KEYS),                  "GetItem BatchGetItem Query"),
         ("jobs",      table(EVENTS),                "PutItem Query"),
-        ("jobs",      table(COUNTERS),              "GetItem BatchGetItem PutItem DeleteItem Query"),
+        ("jobs",      table(COUNTERS),              "GetItem BatchGetItem PutItem UpdateItem DeleteItem Query"),
         ("jobs",      table(CLICKS),                "BatchGetItem"),
         ("jobs",      admin_key,                    "GetSecretValue"),
 
@@ -169,7 +169,7 @@ def grant(
 
         ("deliver",   table(KEYS),                  "GetItem PutItem"),
         ("deliver",   table(COUNTERS),              "GetItem BatchGetItem PutItem UpdateItem DeleteItem Query"),
-        ("deliver",   table(EVENTS),                "GetItem PutItem"),
+        ("deliver",   table(EVENTS),                "GetItem PutItem Query"),
         ("deliver",   table(LINKS),                 "GetItem BatchGetItem"),
         ("deliver",   table(CLICKS),                "BatchGetItem"),
 

@@ -11,6 +11,7 @@ from hopline.model.link import Link
 from hopline.model.pool import Pool
 from hopline.model.rate_window import Window
 from hopline.model.slots import Regions
+from hopline.model.usage import Usages
 from hopline.ports import ClearEdge, FindThreats, IdentityProvider, Send, SharedCache
 from hopline.settings import Settings
 from hopline.storage.objects import NoObjects, Objects
@@ -39,6 +40,8 @@ class Context:
     deny_list: DenyList = field(default_factory=DenyList)
     reads: Window = field(default_factory=Window)
     """Each owner's reads of the API in this process."""
+    usages: Usages = field(default_factory=Usages)
+    """The bytes that each owner has stored this month, as far as this process knows."""
     queues: Mapping[str, Send] = field(default_factory=dict)
     """The queues that this function may send to, by their workers' names. One whose worker does not run is absent."""
     shared_cache: SharedCache | None = None

@@ -267,6 +267,7 @@ class Settings:
     address_rate_limit: int = _setting(1200, _number(0))
     redirect_rate_limit: int = _setting(0, _number(0))
     monthly_quota: int = _setting(0, _number(0))
+    monthly_storage_mb: int = _setting(5000, _number(0))
 
     allow_hosts: tuple[str, ...] = _setting((), _hosts)
     deny_hosts: tuple[str, ...] = _setting((), _hosts)

@@ -132,7 +132,7 @@ def test_a_full_buffer_drops_counts_and_reports(tmp_path, caplog):
     async def overload():
         await feed.start()
         for _ in range(5):
-            feed.add(system_clock(), 302, "", "/a", "click:lk_0123456789L2E", CHROME, "", "", False, "", False, "", "")
+            feed.add(system_clock(), 302, "", "/a", "click:lk_0123456789L2E", CHROME, "", "", "", False, "", "")
         await feed.stop()
 
     asyncio.run(overload())

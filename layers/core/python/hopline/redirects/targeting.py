@@ -62,8 +62,8 @@ class Visitor:
 
     @property
     def is_a_person_arriving(self) -> bool:
-        """Say whether this is a real visit, and not a HEAD, a prefetch or a bot."""
-        if gateway.method_of(self.event) == "HEAD" or edge.is_prefetch(self.event["headers"]):
+        """Say whether this is a real visit, and not a HEAD or a bot."""
+        if gateway.method_of(self.event) == "HEAD":
             return False
         return not self.agent.bot
 

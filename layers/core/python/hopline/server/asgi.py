@@ -131,7 +131,6 @@ class Application:
             headers.get("user-agent", "")[:_LOGGED_LENGTH],
             headers.get("referer", "")[:_LOGGED_LENGTH],
             headers[edge.COUNTRY],
-            edge.is_prefetch(headers),
             event["requestContext"]["http"]["sourceIp"][:_LOGGED_LENGTH],
             scope["query_string"] == _QR_QUERY,
             logged.get(edge.ARRIVAL, ""),

@@ -26,7 +26,6 @@ class Request(NamedTuple):
     agent: str
     referrer: str
     country: str
-    prefetch: bool
     address: str
     from_qr_code: bool
     arrival: str

@@ -38,7 +38,6 @@ def log_line(request_id: str, request: Request) -> bytes:
             "cs-referer": request.referrer,
             "x-edge-result-type": "Miss",
             "c-country": request.country,
-            "viewer-request-log-data": edge.PREFETCH if request.prefetch else "",
             "viewer-response-log-data": logged,
         }
     )

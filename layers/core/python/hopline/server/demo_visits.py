@@ -95,7 +95,6 @@ def _visit(chance: Random, channel: Channel, link: Link, person: _Person, moment
         agent=person.agent,
         referrer=f"https://{referrer}/" if referrer else "",
         country=person.country,
-        prefetch=False,
         address=person.address,
         from_qr_code=chance.random() < channel.scan_share,
         arrival="",

@@ -6,7 +6,7 @@ from aws_cdk import Acknowledgment, Aws, Validations
 from aws_cdk import aws_iam as iam
 
 from hopline.access import key_uses
-from hopline.model import layout
+from hopline.model import domains, layout
 from hopline.storage.schema import (
     BY_DESTINATION,
     BY_DUE,
@@ -221,6 +221,12 @@ def grant(
     _allow_partitions(functions, "redirect", "BatchGetItem UpdateItem", tables.arns(LINKS), layout.uses_key("*").pk)
     # The create function notes when a key was last used, and can write no key.
     _allow_partitions(functions, "create", "PutItem", tables.arns(KEYS), key_uses.PARTITION)
+    # Whatever reads a host or writes a short URL needs the record of hosts, which is written in the primary region.
+    for function in "redirect", "analytics", "log_files":
+        if function in functions:
+            _allow_partitions(functions, function, "GetItem", tables.arns(KEYS), domains.KEY.pk)
+    for function in "create", "sweeper":
+        _allow_partitions(functions, function, "GetItem PutItem", tables.arns(KEYS) + primary_keys[1], domains.KEY.pk)
 
 
 def grant_invalidation(functions: Functions, distribution_arn: str) -> None:

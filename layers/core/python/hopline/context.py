@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from hopline.clock import Clock
 from hopline.model import leases, names
 from hopline.model.deny_list import DenyList
+from hopline.model.domains import Hosts, KnownHosts
 from hopline.model.leases import Lease
 from hopline.model.link import Link
 from hopline.model.pool import Pool
@@ -38,6 +39,7 @@ class Context:
     """Finds a name's home region. None with one region."""
     pool: Pool = field(default_factory=Pool)
     deny_list: DenyList = field(default_factory=DenyList)
+    known_hosts: KnownHosts = field(default_factory=KnownHosts)
     reads: Window = field(default_factory=Window)
     """Each owner's reads of the API in this process."""
     usages: Usages = field(default_factory=Usages)
@@ -62,6 +64,10 @@ class Context:
     def instant(self) -> bool:
         """Say whether a change holds at once. A shared cache may miss one, so with it leases decide, as on AWS."""
         return self.local and self.shared_cache is None
+
+    def hosts(self) -> Hosts:
+        """Return the hosts with their sets of names. The store is read once a minute at most."""
+        return self.known_hosts.get(self.settings, self.store, self.clock)
 
     def announce(self, written: Sequence[Link], began: int, *, doubtful: Sequence[Link] = ()) -> None:
         """Tell the caches of links that were written, and of those whose write failed but may have been applied."""

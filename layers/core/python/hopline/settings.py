@@ -198,9 +198,17 @@ def _place_of(issuer: str) -> str:
     return url.hostname.rstrip(".") + path.lower()
 
 
+def _network(text: str) -> Network:
+    """Read an address or a range. One that is IPv4 in IPv6's notation becomes IPv4, as a peer's address does."""
+    network = ipaddress.ip_network(text, strict=False)
+    if isinstance(network, ipaddress.IPv6Network) and network.network_address.ipv4_mapped:
+        return ipaddress.IPv4Network((network.network_address.ipv4_mapped, network.prefixlen - 96))
+    return network
+
+
 def _networks(text: str) -> tuple[Network, ...]:
     try:
-        return tuple(ipaddress.ip_network(item, strict=False) for item in _items(text))
+        return tuple(_network(item) for item in _items(text))
     except ValueError as error:
         raise ValueError(f"must list addresses or CIDR ranges: {error}") from None
 

@@ -125,7 +125,7 @@ class Proxies:
 
     def _is_trusted(self, address: str) -> bool:
         try:
-            parsed = ipaddress.ip_address(address.removeprefix("::ffff:"))
+            parsed = ipaddress.ip_address(gateway.canonical_address(address))
         except ValueError:
             return False
         return any(parsed in network for network in self._settings.trusted_proxies)

@@ -51,6 +51,10 @@ def answer(context: Context, event: Event, domain: Domain, key: Key, lease: Leas
         shown = valid
         # This request's own referrer is the form.
         headers = NO_STORE | {edge.ARRIVAL: f"{visitor.source},{shown.referrer}"}
+    if (link.max_clicks or link.rules) and visitor.is_office:
+        # Office would follow a redirect itself, and it shows an error for a 403. A page makes it hand the short URL
+        # to the browser, which rules can judge and which uses the one click.
+        return _unless_used_up(context, domain, link, reply(200, pages.HEADERS | NO_STORE, pages.FOR_OFFICE))
     if link.max_clicks:
         if not visitor.is_a_person_arriving:
             page = reply(403, pages.HEADERS | NO_STORE, pages.FOR_BROWSERS)

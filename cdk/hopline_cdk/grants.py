@@ -6,7 +6,8 @@ from aws_cdk import Acknowledgment, Aws, Validations
 from aws_cdk import aws_iam as iam
 
 from hopline.access import key_uses
-from hopline.model import domains, layout
+from hopline.model import domains, faults, layout
+from hopline.runtime import workers
 from hopline.storage.schema import (
     BY_DESTINATION,
     BY_DUE,
@@ -227,6 +228,11 @@ def grant(
             _allow_partitions(functions, function, "GetItem", tables.arns(KEYS), domains.KEY.pk)
     for function in "create", "sweeper":
         _allow_partitions(functions, function, "GetItem PutItem", tables.arns(KEYS) + primary_keys[1], domains.KEY.pk)
+    # Every worker keeps its standing faults in its own region.
+    counters = [tables.local_arn(COUNTERS)]
+    for worker in workers.WORKERS:
+        if worker.name in functions:
+            _allow_partitions(functions, worker.name, "GetItem PutItem DeleteItem", counters, faults.PARTITION)
 
 
 def grant_invalidation(functions: Functions, distribution_arn: str) -> None:

@@ -12,6 +12,7 @@ import httpx
 
 from hopline.client.access import AccessCalls
 from hopline.client.batches import Made
+from hopline.client.health import HealthCalls
 from hopline.client.jobs import JobCalls
 from hopline.client.links import LinkCalls
 from hopline.client.reports import ReportCalls
@@ -24,6 +25,8 @@ from hopline.resources import (
     Click,
     CreatedWebhook,
     DeniedHost,
+    Health,
+    HealthProblem,
     HistoryEntry,
     Identity,
     IssuedKey,
@@ -45,6 +48,8 @@ __all__ = [
     "Client",
     "CreatedWebhook",
     "DeniedHost",
+    "Health",
+    "HealthProblem",
     "HistoryEntry",
     "Identity",
     "IssuedKey",
@@ -60,7 +65,7 @@ __all__ = [
 ]
 
 
-class Client(ReportCalls, LinkCalls, JobCalls, AccessCalls, WebhookCalls):
+class Client(ReportCalls, LinkCalls, JobCalls, AccessCalls, WebhookCalls, HealthCalls):
     """A client calls one deployment with one API key, by default those in `HOPLINE_URL` and `HOPLINE_KEY`.
 
     Failed requests are tried again, `retries` times at most, and never so that anything is done twice. A report or a

@@ -201,13 +201,23 @@ def _secret(session: Any, secret_id: str) -> Callable[[], str]:
     return read
 
 
+def watched(function: str, handler: Handler, context: Context) -> Handler:
+    """Return the handler, and for a worker one whose failures show in the service's health."""
+    if function in ("redirect", "create", "manage"):
+        return handler
+    from hopline.model.faults import Watched
+
+    return Watched(function, handler, context.store, context.clock)
+
+
 def on_lambda(function: str, build: Callable[[Context], Handler]) -> Callable[[dict[str, Any], object], Any]:
     """Return Lambda's entry point for a handler, which is built once."""
 
     @cache
     def built() -> Handler:
         settings = Settings.from_environment(os.environ)
-        return build(aws_context(function, settings, new_session()))
+        context = aws_context(function, settings, new_session())
+        return watched(function, build(context), context)
 
     # Lambda gives its init phase a whole core, and provisioned concurrency runs it ahead of any request.
     if "AWS_LAMBDA_INITIALIZATION_TYPE" in os.environ:

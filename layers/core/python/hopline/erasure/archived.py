@@ -13,8 +13,9 @@ from hopline.erasure.state import Pass, State
 from hopline.storage.parquet import Workspace
 
 _COLUMNS = ("variant", "utm_source", "utm_medium", "utm_campaign")
-_IS_ERASED = f"link_id IN (FROM erased) AND coalesce({', '.join(_COLUMNS)}) IS NOT NULL"
+IS_ERASED = f"link_id IN (FROM erased) AND coalesce({', '.join(_COLUMNS)}) IS NOT NULL"
 _BLANKED = ", ".join(f"CASE WHEN link_id NOT IN (FROM erased) THEN {name} END AS {name}" for name in _COLUMNS)
+BLANKED_FILE = f"SELECT * REPLACE ({_BLANKED}) FROM file"
 
 
 def blank(context: Context, state: State, work: Pass, until: int) -> bool:
@@ -49,11 +50,11 @@ def _blank_day(context: Context, state: State, work: Pass, day: int, until: int)
 
     def save_clean(workspace: Workspace, key: str) -> str:
         summaries.discard(objects, day)  # in case this run ends right after the swap
-        return writing.save_changed(workspace, File.from_key(key), f"SELECT * REPLACE ({_BLANKED}) FROM file").key
+        return writing.save_changed(workspace, File.from_key(key), BLANKED_FILE).key
 
     # Read before the list is cleaned: a merge of files up to this window can then no longer list an erased value.
     earlier_writers = upkeep.writers(context)
-    rewriter = Rewriter(context, state, work, day_list, _IS_ERASED, save_clean)
+    rewriter = Rewriter(context, state, work, day_list, IS_ERASED, save_clean)
     if not rewriter.clean_listed(candidates, until):
         return False
     if not rewriter.condemn_unlisted(partial(may_hold_them, earlier_writers), until):

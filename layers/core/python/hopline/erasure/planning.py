@@ -80,4 +80,5 @@ def _replicated(context: Context, waiting: list[Item]) -> set[str]:
     versions = {item["link"]: item["link_version"] for item in waiting}
     keys = {key for key in map(layout.key_of_id, versions) if key}
     links = context.store.get_many(LINKS, list(keys)).values()
-    return {link["id"] for link in links if link.get("id") in versions and link["version"] >= versions[link["id"]]}
+    erased = {link["id"] for link in links if link.get("id") in versions and link["version"] >= versions[link["id"]]}
+    return erased | {item["link"] for item in waiting if item.get("reclaimed")}

@@ -58,7 +58,9 @@ class State:
     replaced_files: dict[str, int] = field(default_factory=dict)
     """The unlisted files that hold erased values, each with the moment at which it was found so."""
     unpurged: dict[str, int] = field(default_factory=dict)
-    """For each SQLite database whose log may hold erased values, how far its stream had come at the pass's end."""
+    """For each SQLite database whose files may hold erased values, how far its stream had come at the pass's end."""
+    last_purge: list[int] | None = None
+    """When the last try to purge them began and ended."""
     version: str = MISSING
 
     @classmethod

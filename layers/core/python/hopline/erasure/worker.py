@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from hopline.context import Context
-from hopline.erasure import archived, catalogued, counters, leftovers, planning, tables
+from hopline.erasure import archived, catalogued, counters, leftovers, planning, set_aside, tables
 from hopline.erasure.state import Pass, State
 from hopline.storage.schema import LINKS
 from hopline.storage.store import Conflict, Delete, Key
@@ -78,5 +78,6 @@ STEPS: tuple[Step, ...] = (
     catalogued.remove_rows,
     archived.blank,
     counters.blank,  # after the others, since a dead receiver's outbox can make it long
+    set_aside.clean,
     _delete_requests,
 )

@@ -1,6 +1,7 @@
 """Implements the store on SQLite: one file in WAL mode, so readers never wait for a writer."""
 
 import json
+import shutil
 import sqlite3
 import threading
 import weakref
@@ -26,7 +27,8 @@ _WRITER_PRAGMAS = (
     "wal_autocheckpoint = 8000",  # 32 MB of log
     "secure_delete = ON",  # an erased value must not stay in free space
 )
-_PURGE_WAIT_SECONDS = 0.1  # writers wait for as long
+_LOG_WAIT_SECONDS = 0.1  # writers wait for as long
+_PURGE_ATTEMPTS = 20
 # SQLite would number an emptied stream from 1 again, so the last discarded change stays as a row with no images.
 _IS_CHANGE = "(old != '{}' OR new != '{}')"
 
@@ -263,19 +265,43 @@ class SqliteStore:
         return number or 0
 
     def purge(self, through: int) -> bool:
-        """Empty the write-ahead log, which holds overwritten values, and say whether that was done.
+        """Write the file anew and empty its log, so that no overwritten value stays. Say whether that was done.
 
         It is not while the stream holds a change up to the position `through`, or while a reader needs the log.
+        `secure_delete` is not enough: format 1 was written without it, and even with it, a page that SQLite has
+        rebalanced keeps stale copies of rows.
         """
         waiting = f"SELECT 1 FROM stream WHERE number <= ? AND {_IS_CHANGE} LIMIT 1"
         if self._has_stream() and self._rows(waiting, (through,)):
             return False
+        if not self._empty_log():
+            return False
+        needed = 2 * (self.path.stat().st_size - self._unused_bytes())  # a temporary copy, and the log
+        if shutil.disk_usage(self.path).free < needed:
+            raise Unavailable(
+                f"Purging {self.path.name} needs {needed // 10**6 + 1:,} MB of free space.", "storage_full"
+            )
         try:
-            with closing(sqlite3.connect(self.path, timeout=_PURGE_WAIT_SECONDS)) as db:
+            with closing(sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
+                db.execute("PRAGMA secure_delete = ON")
+                db.execute("VACUUM")
+        except sqlite3.Error as error:
+            raise _translate(error) from error
+        return any(self._empty_log() for _ in range(_PURGE_ATTEMPTS))
+
+    def _empty_log(self) -> bool:
+        """Move the write-ahead log into the file and cut it to nothing, unless a reader or a writer is in the way."""
+        try:
+            with closing(sqlite3.connect(self.path, timeout=_LOG_WAIT_SECONDS)) as db:
                 is_busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         except sqlite3.Error as error:
             raise _translate(error) from error
         return not is_busy
+
+    def _unused_bytes(self) -> int:
+        """Return the size of the file's free pages, which later writes use before the file grows."""
+        ((size,),) = self._rows("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size")
+        return int(size)
 
     def _has_stream(self) -> bool:
         """Say whether this is the file of the links. The file of the clicks has no stream."""

@@ -1,0 +1,97 @@
+"""Takes erased values out of the `before-restore-*` folders, in which a restore keeps what was left of earlier data.
+
+Nothing else reads or writes there, so files are changed in place. The clicks stay, since the backup may lack them.
+"""
+
+import mmap
+import re
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from hopline.archive import files, summaries
+from hopline.catalogue.schema import FILES
+from hopline.clicks import batches, dead_letters
+from hopline.context import Context
+from hopline.erasure import archived
+from hopline.erasure.state import Pass, State
+from hopline.errors import Unavailable
+from hopline.storage import parquet
+from hopline.storage.folder_objects import FolderObjects
+from hopline.storage.objects import Unreadable
+from hopline.storage.sqlite import SqliteStore
+
+_LINK_ID = re.compile(rb"lk_[0-9A-Za-z_-]+")
+_PASSED_OVER = "A file is lost or damaged, and an erasure has passed it over"
+
+
+def clean(context: Context, state: State, work: Pass, until: int) -> bool:
+    """Go through each such folder of one machine. The cursor is the path of the last Parquet file that is done."""
+    if not context.local:
+        return True
+    data_folder = Path(context.objects.url("")).parent
+    folders = sorted(data_folder.glob("before-restore-*/"))
+    for folder in folders:
+        objects = FolderObjects(folder / "objects")
+        objects.remove_drafts()
+        for key in objects.keys(""):
+            if not key.endswith(".parquet") or objects.url(key) <= (work.cursor or ""):
+                continue
+            try:
+                _clean_file(objects, key, work.link_ids)
+            except Unreadable:
+                context.telemetry.log.error(_PASSED_OVER, file=objects.url(key))
+            work.cursor = objects.url(key)
+            if context.clock() >= until:
+                return False
+    for folder in folders:
+        _remove_log(folder / "links.db-wal", work.link_ids)
+        _clean_clicks(context, folder / "clicks.db", work, until)
+    return True
+
+
+def _clean_file(objects: FolderObjects, key: str, link_ids: list[str]) -> None:
+    if key.startswith(FILES.folder):
+        is_erased = "id IN (FROM erased)"
+        cleaned = f"FROM file WHERE NOT ({is_erased})"
+    elif key.startswith((files.FILES, batches.PREFIX)):
+        is_erased = archived.IS_ERASED
+        cleaned = archived.BLANKED_FILE
+    else:
+        return
+    with parquet.workspace(objects) as workspace:
+        workspace.load("erased", {"erased_id": "VARCHAR"}, ([link_id] for link_id in link_ids))
+        workspace.view("file", [key])
+        if not workspace.rows(f"SELECT 1 FROM file WHERE {is_erased} LIMIT 1"):
+            return
+        if key.startswith(files.FILES):
+            summaries.discard(objects, files.day_of(key))
+        workspace.save(key, cleaned)
+
+
+def _remove_log(log: Path, link_ids: list[str]) -> None:
+    """Delete the log of the lost database if it names an erased link. Without its database it cannot be edited."""
+    if not log.exists() or not log.stat().st_size:
+        return
+    erased = {link_id.encode() for link_id in link_ids}
+    with log.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        names_one = not erased.isdisjoint(_LINK_ID.findall(data))
+    if names_one:
+        log.unlink()
+
+
+def _clean_clicks(context: Context, database: Path, work: Pass, until: int) -> None:
+    if not database.exists() or not database.stat().st_size:
+        return
+    with closing(SqliteStore(database, telemetry=context.telemetry)) as store:
+        try:
+            erased = set(work.link_ids)
+            after = None
+            while after := dead_letters.erase(replace(context, clicks=store), erased, after=after, until=until):
+                pass
+            if not store.purge(0):
+                work.leave_unfinished(work.link_ids)
+        except Unavailable as error:
+            if error.code == "storage_full":
+                raise
+            context.telemetry.log.error(_PASSED_OVER, file=str(database))

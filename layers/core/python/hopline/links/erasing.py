@@ -6,16 +6,24 @@ The copies that lie elsewhere are left to the worker in `hopline.erasure`, for w
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from hopline.access import rights
+from hopline.access.caller import Caller
+from hopline.access.rights import Right
+from hopline.clicks import ledger
 from hopline.clock import sortable
 from hopline.context import Context
 from hopline.errors import Damaged, Problem, Unavailable
+from hopline.events import redaction
+from hopline.events.of_links import ERASED, Cause, record_change
+from hopline.events.records import Event
 from hopline.links import actions, history, takedowns
 from hopline.model import layout
 from hopline.model.link import Link
 from hopline.regions import homes
-from hopline.storage.schema import LINKS
-from hopline.storage.store import Delete, Item, Key, Put, Store, Write
+from hopline.storage.schema import CLICKS, EVENTS, LINKS
+from hopline.storage.store import ABSENT, Conflict, Delete, Item, Key, Put, Store, Write
 
 REQUEST_PARTITIONS = tuple(f"erasure#{number}" for number in range(4))
 """The requests that wait for the worker. There are several partitions, since each takes 1,000 writes a second."""
@@ -36,17 +44,69 @@ def check_allowed(home: Store, link: Link, action: str) -> None:
 
 def writes_along(home: Store, old: Link, new: Link) -> list[Write]:
     """Return the writes that go with an erasure, in place of those that go with any other change."""
-    partition = REQUEST_PARTITIONS[layout.slot(new.key) % len(REQUEST_PARTITIONS)]
-    request = Key(partition, sortable(new.updated_at) + layout.random_part(new.id))
-    times = {"at": new.updated_at, "created_at": new.created_at, "effective_at": new.effective_at}
     return [
         Put(LINKS, layout.erased_key(new.id).item(at=new.updated_at)),
-        Put(LINKS, request.item(link=new.id, link_version=new.version, **times)),
+        Put(LINKS, _request(new)),
         Delete(LINKS, layout.history_key(new.id)),
         Delete(LINKS, layout.variants_key(new.id)),
         *takedowns.erase(home, old),
         *_reference_removals(home, old),
     ]
+
+
+def _request(erased: Link) -> Item:
+    partition = REQUEST_PARTITIONS[layout.slot(erased.key) % len(REQUEST_PARTITIONS)]
+    key = Key(partition, sortable(erased.updated_at) + layout.random_part(erased.id))
+    times = {"at": erased.updated_at, "created_at": erased.created_at, "effective_at": erased.effective_at}
+    return key.item(link=erased.id, link_version=erased.version, **times)
+
+
+def erase_reclaimed(
+    context: Context, caller: Caller, home: Store, link_id: str, *, job_id: str | None, dry_run: bool
+) -> Link:
+    """Erase the events and clicks of a link whose name was freed, and return a tombstone that is not stored.
+
+    The name is left alone, since it may be another link's by now.
+    """
+    gone = rights.require_on_link(caller, Right.ERASE_LINKS, _last_known(context, home, link_id))
+    if dry_run or gone.erased_at is not None:
+        return gone
+    now = context.clock()
+    erased = replace(gone.as_erased(now), version=gone.version + 1, updated_at=now, effective_at=now)
+    with suppress(Conflict):  # it is erased already
+        home.write(
+            Put(LINKS, layout.erased_key(link_id).item(at=now), ABSENT),
+            Put(LINKS, _request(erased) | {"reclaimed": True}),
+            record_change(context, Cause(ERASED, caller, job=job_id), erased, None),
+        )
+    with suppress(Unavailable):  # the worker does the rest
+        redaction.redact(home, link_id, at_most=redaction.PAGE)
+    return erased
+
+
+def _last_known(context: Context, home: Store, link_id: str) -> Link | None:
+    """Return a tombstone for a link that is gone, or None if neither an event nor a click tells of it.
+
+    Its last event names its owner. With no event left it is nobody's, so that only an admin may erase it.
+    """
+    key = layout.key_of_id(link_id)
+    if key is None:
+        return None
+    events = [Event.from_item(item) for item in home.query(EVENTS, link_id, limit=1, descending=True)]
+    if events and events[0].type == ERASED:
+        return events[0].link
+    if not events and not context.clicks.get_many(CLICKS, [ledger.head_key(link_id)]):
+        return None
+    domain, _, alias = key.pk.partition("/")
+    # Without the time of its creation, the worker looks through every day of the archive.
+    gone = Link(id=link_id, alias=alias, domain=domain, owner="", created_at=0, updated_at=0, effective_at=0)
+    if not events:
+        return gone
+    (last,) = events
+    for first in home.query(EVENTS, link_id, limit=1):
+        gone.created_at = first.get("after", {}).get("created_at", 0)
+    version = (last.after or {}).get("version", 1)
+    return replace(gone, owner=last.owner or "", version=version, updated_at=last.at, effective_at=last.at)
 
 
 def _reference_removals(home: Store, link: Link) -> list[Delete]:

@@ -128,13 +128,16 @@ class LinkCalls:
         return Link(**self._session.json(method, path, body, headers=headers))
 
     def _id_of(self, link: Link | str) -> str:
-        """Return a link's id. A key that may not read links cannot look one up, so its id is taken as given."""
+        """Return a link's id. An id that cannot be looked up is taken as given.
+
+        The key may lack the right to read, and a link whose name was reclaimed can still be erased.
+        """
         if isinstance(link, Link):
             return link.id
         try:
             return self.get(link).id
         except ApiError as error:
-            if error.status == 403 and link.startswith(ID_PREFIX):
+            if error.status in (403, 404) and link.startswith(ID_PREFIX):
                 return link
             raise
 

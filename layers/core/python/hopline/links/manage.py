@@ -111,6 +111,10 @@ class Change:
     def prepare(self, action: Action, *, dry_run: bool) -> Prepared | Link:
         """Return what must be written, or the link as it is if nothing must."""
         home, found = homes.for_changing(self.context, self.link_id)
+        if found is None and action.name == actions.ERASE:
+            return erasing.erase_reclaimed(
+                self.context, self.caller, home, self.link_id, job_id=self.job_id, dry_run=dry_run
+            )
         right = Right.ERASE_LINKS if action.name == actions.ERASE else Right.WRITE_LINKS
         old = rights.require_on_link(self.caller, right, found)
         self._check_version(old)

@@ -9,6 +9,7 @@ from hopline.cli.filters import DryRun, Many
 from hopline.cli.link_options import LinkOrFilters
 from hopline.cli.option_groups import takes_option_group
 from hopline.cli.output import Json, note, print_json
+from hopline.errors import ApiError
 
 if TYPE_CHECKING:
     from hopline.resources import Link
@@ -85,12 +86,19 @@ def erase(link: LinkOrFilters = None, *, many: Many, as_json: Json = False) -> N
             select = jobs.selection(client, link, filters | {"include_deleted": True})
             jobs.carry_out(jobs.Order(client, "erase", select), many, as_json=as_json)
             return
-        found = client.get(link)
+        try:
+            found = client.get(link)
+        except ApiError as error:
+            if error.status != 404 or not link.startswith("lk_"):
+                raise
+            found = None  # a link whose name was reclaimed still has events and clicks
         if not many.yes:
-            jobs.confirm("erase", found.short_url)
-        erased = client.erase(found)
+            jobs.confirm("erase", found.short_url if found else link)
+        erased = client.erase(found or link)
     if as_json:
         print_json(erased)
+    elif found is None:
+        note(f"What was left of {erased.id} is erased. Its name was reclaimed earlier, and is not affected.")
     else:
         note(f"{erased.short_url} is erased, and its name stays taken. {display.when_it_holds(erased.effective_at)}")
 

@@ -34,8 +34,8 @@ def unseen_lag(monkeypatch):
     monkeypatch.setattr("hopline.catalogue.backlog._shows_stream", lambda context: False)
 
 
-@pytest.mark.parametrize("action", ["disable", "delete"])
-def test_a_takedown_finds_a_link_that_the_catalogue_lacks(jobs, unseen_lag, monkeypatch, action):
+@pytest.mark.parametrize("action", ["disable", "delete", "erase", "edit", "enable", "restore"])
+def test_a_job_finds_a_link_that_the_catalogue_lacks(jobs, unseen_lag, monkeypatch, action):
     monkeypatch.setattr("hopline.search.finding.NEWEST_LINKS", 2)
     service = jobs.service
     link = service.admin.shorten()
@@ -46,7 +46,8 @@ def test_a_takedown_finds_a_link_that_the_catalogue_lacks(jobs, unseen_lag, monk
     background.run()
     jobs.restart()
     service.admin.edit(link, destination="https://bad.example/")
-    job = jobs.start(service.admin, {"host": "bad.example"}, action)
+    change = TITLE if action == "edit" else {}
+    job = jobs.start(service.admin, {"host": "bad.example", "state": "active"}, action, change=change)
     service.clock.now += 6 * MINUTE
     jobs.drain()
     assert jobs.read(job)["done"] == 1
@@ -57,6 +58,35 @@ def test_a_new_job_gives_the_index_time(jobs, unseen_lag, sleeps):
     jobs.service.clock.advance(1)
     jobs.drain()
     assert sleeps == [2]
+
+
+def test_a_takedown_waits_until_no_function_admits_the_denied_host(jobs, unseen_lag, sleeps):
+    admin = jobs.service.admin
+    takedown = admin.put("/v1/denied-hosts/bad.example").json()["takedown"]
+    jobs.service.clock.advance(10)
+    jobs.run(admin, **takedown, dry_run=True)
+    jobs.run(admin, {"host": "other.example"}, "disable")
+    jobs.run(admin, **takedown)
+    assert sleeps == [3, 3, 23]
+
+
+@pytest.mark.parametrize("is_offered", [True, False])
+def test_a_hosts_takedown_takes_its_links_in_every_state(jobs_on_each_store, is_offered):
+    jobs, bad = jobs_on_each_store, "https://shop.bad.example/"
+    service, ana = jobs.service, jobs.service.member()
+    deleted, disabled = ana.shorten(bad), ana.shorten(fallback_url=bad)
+    links = [deleted, disabled, ana.shorten(bad, expires_at=service.clock.after(60))]
+    links.append(ana.shorten(bad, starts_at=service.clock.after(3600)))
+    spared = ana.shorten()
+    ana.remove(deleted)
+    ana.act(disabled, "disable")
+    service.clock.advance(120)
+    assert [ana.read(link)["state"] for link in links] == ["deleted", "disabled", "expired", "scheduled"]
+
+    offered = service.admin.put("/v1/denied-hosts/bad.example").json()["takedown"]
+    request = offered if is_offered else {"select": {"host": "bad.example"}, "action": "disable"}
+    assert jobs.run(service.admin, **request)["done"] == 4
+    assert [ana.read(link)["disabled_by"] for link in [*links, spared]] == [*["admin"] * 4, None]
 
 
 def test_reachable_links_go_first_and_the_others_are_waited_for_once(jobs, short_turns, unreachable):

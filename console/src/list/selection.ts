@@ -62,6 +62,12 @@ export function scopeOf(filters: Filters, found: Found): Scope {
   };
 }
 
+/** Returns the scope of every link that leads to a host. */
+export function scopeOfHost(host: string): Scope {
+  const filters = { host };
+  return { select: filters, isAll: true, rows: [], filters, links: (signal) => everyMatch(filters, signal) };
+}
+
 function scopeOfRows(filters: Filters, rows: Link[]): Scope {
   async function* links() {
     yield* rows;

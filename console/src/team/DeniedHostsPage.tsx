@@ -4,6 +4,10 @@ import { Problem } from "../api/problem";
 import type { Schemas } from "../api/types";
 import { hrefOf } from "../core/address";
 import { day, withScheme } from "../core/format";
+import { JobCards } from "../list/jobs/JobCards";
+import { JobDialog } from "../list/jobs/JobDialog";
+import { TAKE_DOWN } from "../list/jobs/tasks";
+import { scopeOfHost } from "../list/selection";
 import { Button } from "../ui/Button";
 import { Ask } from "../ui/Dialog";
 import { Form } from "../ui/Form";
@@ -23,6 +27,7 @@ export function DeniedHostsPage() {
   const [denied, setDenied] = useState<string | null>(null);
   const [asking, setAsking] = useState<string | null>(null);
   const [removing, setRemoving] = useState<string | null>(null);
+  const [takingDown, setTakingDown] = useState<string | null>(null);
 
   function type(text: string) {
     setTyped(text);
@@ -51,7 +56,7 @@ export function DeniedHostsPage() {
 
   return (
     <>
-      <PageHead title="Deny list" text="No new or edited link may lead to these hosts, or to their subdomains." />
+      <PageHead title="Deny list" text="No link to these hosts, or to their subdomains, can be made or brought back." />
       <Card title="Deny a host">
         <Form class="inline team-inline" onSubmit={submit}>
           <TextField name="host" label="Host" placeholder="bad.example" verbatim value={typed} onChange={type} />
@@ -63,15 +68,34 @@ export function DeniedHostsPage() {
               <b>{denied} is denied, within 30 seconds.</b>
               <p>Links that already lead there keep working until you take them down.</p>
             </div>
-            <a class="button" href={hrefOf("/", { host: denied })}>
-              Find its links
-            </a>
+            <div class="line">
+              <Button label="Take down its links…" kind="danger" onClick={() => setTakingDown(denied)} />
+              <a class="button" href={hrefOf("/", { host: denied })}>
+                Find its links
+              </a>
+            </div>
           </Outcome>
         )}
       </Card>
+      <JobCards />
       <Rows label="Denied hosts" of={hosts} empty={NONE}>
-        {(entry) => <HostRow key={entry.host} of={entry} onRemove={() => setRemoving(entry.host)} />}
+        {(entry) => (
+          <HostRow
+            key={entry.host}
+            of={entry}
+            onTakeDown={() => setTakingDown(entry.host)}
+            onRemove={() => setRemoving(entry.host)}
+          />
+        )}
       </Rows>
+      {takingDown && (
+        <JobDialog
+          task={TAKE_DOWN}
+          scope={scopeOfHost(takingDown)}
+          onStarted={() => setDenied(null)}
+          onClose={() => setTakingDown(null)}
+        />
+      )}
       {asking && (
         <Ask
           title={`Deny all of ${asking}?`}
@@ -110,7 +134,13 @@ function hostIn(text: string): string {
   }
 }
 
-function HostRow({ of: entry, onRemove }: { of: Schemas["DeniedHost"]; onRemove: () => void }) {
+interface RowProps {
+  of: Schemas["DeniedHost"];
+  onTakeDown: () => void;
+  onRemove: () => void;
+}
+
+function HostRow({ of: entry, onTakeDown, onRemove }: RowProps) {
   const { host, by, created_at } = entry;
   const isFixed = entry.source === "settings";
   return (
@@ -131,6 +161,7 @@ function HostRow({ of: entry, onRemove }: { of: Schemas["DeniedHost"]; onRemove:
         <a class="button" href={hrefOf("/", { host })} aria-label={`Find links to ${host}`}>
           Find links
         </a>
+        <Button label="Take down…" fullLabel={`Take down links to ${host}`} onClick={onTakeDown} />
         {!isFixed && <Button label="Remove" fullLabel={`Remove ${host}`} onClick={onRemove} />}
       </div>
     </li>

@@ -30,7 +30,9 @@ interface Props {
 
 export function JobDialog({ task, scope, onStarted, onClose }: Props) {
   const { action } = task;
-  const { select } = scope;
+  // The list does not show a host's deleted links, but their owners could restore them.
+  const takesDeleted = action === "disable" && scope.isAll && Boolean(scope.filters.host) && !scope.filters.state;
+  const select = takesDeleted ? { ...scope.select, include_deleted: true } : scope.select;
   const isEdit = action === "edit";
   const mayPublishOrRemove = isEdit ? task.asks === "expires_at" : action !== "disable";
   const needsCount = scope.isAll || action === "erase";
@@ -82,7 +84,10 @@ export function JobDialog({ task, scope, onStarted, onClose }: Props) {
     <Dialog title={title} onClose={onClose}>
       <Form onSubmit={submit} footer={footer}>
         <div class="fields">
-          <p class="hint">{scope.isAll ? `Every link ${inWords(scope.filters)}.` : namesOf(scope.rows)}</p>
+          <p class="hint">
+            {scope.isAll ? `Every link ${inWords(scope.filters)}.` : namesOf(scope.rows)}
+            {takesDeleted && " Deleted links are included."}
+          </p>
           <p>{task.binds}</p>
           <TaskFields task={task} scope={scope} value={value} onChange={answer} />
           <div class="wide dry-run" aria-live="polite">

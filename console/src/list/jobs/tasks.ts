@@ -66,7 +66,7 @@ const DISABLE: Task = {
   suits: (link) => isCurrent(link) && !link.disabled_by,
 };
 
-const TAKE_DOWN: Task = {
+export const TAKE_DOWN: Task = {
   ...DISABLE,
   label: "Take down",
   verb: "Take down",

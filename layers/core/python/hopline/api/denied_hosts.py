@@ -25,7 +25,10 @@ def list_denied_hosts(call: Call, query: Input) -> Reply:
 
 @routes.on("PUT", "/v1/denied-hosts/{host}", {200: resources.DeniedHost}, query=Input)
 def deny_host(call: Call, query: Input) -> Reply:
-    """Deny a host and its subdomains, within 30 seconds. Links that lead there stay as they are. For admins."""
+    """Deny a host and its subdomains, within 30 seconds. For admins.
+
+    No link to it can be made or brought back. To stop those that are live, start the job in the answer's `takedown`.
+    """
     return json_reply(200, denied_hosts.deny(call.context, call.caller, _host(call)))
 
 

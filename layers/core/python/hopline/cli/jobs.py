@@ -100,12 +100,22 @@ def confirm(action: str, links: str) -> None:
     question = f"{action.capitalize()} {harmless(links)}?"
     if action == "erase":
         question += " This cannot be undone."
+    if not agrees(question):
+        raise CommandError("Nothing was changed. Answer y, or give --yes.")
+
+
+def is_watched() -> bool:
+    """Say whether a person is there to see a question, and to answer it."""
+    return sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()
+
+
+def agrees(question: str) -> bool:
+    """Ask a question, and say whether the answer is yes."""
     typer.echo(f"{question} [y/N] ", nl=False, err=True)
     answer = sys.stdin.readline()
     if not (answer and sys.stdin.isatty()):
         typer.echo(err=True)  # no typed line has ended the question's
-    if answer.strip().lower() not in ("y", "yes"):
-        raise CommandError("Nothing was changed. Answer y, or give --yes.")
+    return answer.strip().lower() in ("y", "yes")
 
 
 def follow(client: Client, job: Job) -> Job:

@@ -10,7 +10,9 @@ from hopline.context import Context
 from hopline.jobs import records
 from hopline.jobs.records import Job
 from hopline.jobs.requests import Selection
+from hopline.links import denied_hosts
 from hopline.links.site import Site
+from hopline.model import deny_list
 from hopline.search import matching_ids
 from hopline.storage.queries import Pending
 from hopline.storage.store import Item
@@ -25,7 +27,7 @@ def extend(context: Context, caller: Caller, site: Site, job: Job, select: Item)
     filters = Selection.model_validate(select)
     if job.action == "restore" and filters.state is None and not filters.include_deleted:
         filters.state = "deleted"
-    _wait_for_index(context, job)
+    _wait_for_index(context, job, filters)
     try:
         link_ids, cursor = matching_ids(
             context,
@@ -59,10 +61,16 @@ def extend(context: Context, caller: Caller, site: Site, job: Job, select: Item)
     return records.update(context.store, job.id, rule, puts)
 
 
-def _wait_for_index(context: Context, job: Job) -> None:
-    """Hold a new job in its worker, since the timer could take a minute to wake it."""
+def _wait_for_index(context: Context, job: Job, filters: Selection) -> None:
+    """Hold a new job in its worker, since the timer could take a minute to wake it.
+
+    The takedown of a host that was just denied also waits for the last link to it that can still be made.
+    """
     if context.local or not backlog.lag(context) or job.cursor is not None:
         return
-    remaining = job.created_at + INDEX_DELAY - context.clock()
+    last_write = job.created_at
+    if filters.host and job.is_urgent and not job.dry_run:
+        last_write = max(last_write, denied_hosts.known_everywhere_at(context, filters.host))
+    remaining = last_write + INDEX_DELAY - context.clock()
     if remaining > 0:
-        time.sleep(min(remaining, INDEX_DELAY) / SECOND)
+        time.sleep(min(remaining, deny_list.LEASE + INDEX_DELAY) / SECOND)

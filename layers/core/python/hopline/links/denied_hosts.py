@@ -1,4 +1,7 @@
-"""Lets admins change the deny list while the service runs. It bars new destinations, and changes no link."""
+"""Lets admins change the deny list while the service runs.
+
+The list bars new addresses, and keeps a link from coming back. Live links are left to a job, which each entry offers.
+"""
 
 import re
 from contextlib import suppress
@@ -11,7 +14,7 @@ from hopline.context import Context
 from hopline.edge import MAX_HOST_LENGTH
 from hopline.errors import Invalid
 from hopline.events.records import record
-from hopline.links.destinations import host_name
+from hopline.links.destinations import host_name, within
 from hopline.model import deny_list
 from hopline.storage.schema import KEYS
 from hopline.storage.store import ABSENT, Conflict, Delete, Item, Key, Put
@@ -27,7 +30,9 @@ def list_hosts(context: Context, caller: Caller) -> list[resources.DeniedHost]:
     rights.require_admin(caller, "read the deny list")
     hosts = {item["sk"]: _view(item) for item in deny_list.stored(context.store)}
     for host in context.settings.deny_hosts:
-        hosts[host] = resources.DeniedHost(host=host, source="settings", by=None, created_at=None)
+        hosts[host] = resources.DeniedHost(
+            host=host, source="settings", by=None, created_at=None, takedown=_takedown(host)
+        )
     return [hosts[host] for host in sorted(hosts)]
 
 
@@ -58,6 +63,16 @@ def allow(context: Context, caller: Caller, text: str) -> None:
     context.deny_list.forget()
 
 
+def known_everywhere_at(context: Context, host: str) -> int:
+    """Return the moment from which no function admits new links under the denials that concern this host."""
+    concerning = [
+        item["created_at"] + deny_list.LEASE
+        for item in deny_list.stored(context.store)
+        if within(host, [item["sk"]]) or within(item["sk"], [host])
+    ]
+    return max(concerning, default=0)
+
+
 def _key(text: str) -> Key:
     host = host_name(text) if _BARE_HOST.fullmatch(text) else ""
     if not _STANDARD_HOST.fullmatch(host) or len(host) > MAX_HOST_LENGTH:
@@ -71,4 +86,14 @@ def _subject(key: Key) -> str:
 
 def _view(item: Item) -> resources.DeniedHost:
     created_at = to_datetime(item["created_at"])
-    return resources.DeniedHost(host=item["sk"], source="api", by=item["by"], created_at=created_at)
+    host = item["sk"]
+    return resources.DeniedHost(host=host, source="api", by=item["by"], created_at=created_at, takedown=_takedown(host))
+
+
+def _takedown(host: str) -> Item:
+    """Return the request for the job that takes down a host's links, in whatever state they are."""
+    return {
+        "select": {"host": host, "include_deleted": True},
+        "action": "disable",
+        "change": {"reason": f"The host {host} is denied."},
+    }

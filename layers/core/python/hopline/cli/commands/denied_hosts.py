@@ -7,7 +7,7 @@ import typer
 from hopline.cli import times
 from hopline.cli.connection import connect
 from hopline.cli.filters import host_name
-from hopline.cli.output import Json, note, print_json
+from hopline.cli.output import Json, counted, note, print_json
 
 denied_hosts = typer.Typer(help="For admins: list, add and remove the hosts to which no new link may lead.")
 
@@ -38,13 +38,25 @@ def list_hosts(as_json: Json = False) -> None:
 
 @denied_hosts.command()
 def add(host: Host, as_json: Json = False) -> None:
-    """Refuse new links to a host."""
+    """Refuse links to a host, new or brought back, and offer to take down those that lead there."""
+    from hopline.cli import jobs
+
     name = host_name(host)
     with connect() as client:
         denied = client.deny_host(name)
-    if as_json:
-        print_json(denied)
-    note(f"{denied.host} is denied. `hopline disable --host {denied.host}` takes down the links that lead there.")
+        if as_json:
+            print_json(denied)
+        note(f"{denied.host} is denied.")
+        if jobs.is_watched() and not as_json:
+            takedown = jobs.Order(client, **denied.takedown)
+            count = takedown.run(dry_run=True)
+            if count.state == "done" and not count.matched:
+                note("No link leads there.")
+                return
+            if count.matched and jobs.agrees(f"Take down its {counted(count.matched, 'link')}, deleted ones included?"):
+                jobs.finish(takedown.run(), as_json=False)
+                return
+    note(f"`hopline disable --host {denied.host}` takes down the links that lead there, deleted ones included.")
 
 
 @denied_hosts.command()

@@ -105,4 +105,5 @@ def build_function(name: str, context: Context) -> Any:
     """Return a function's handler, with the queues that the table of workers lets it send to."""
     fed = workers.fed_by(name, site_of(context))
     queues = {queue: Queue(queue, context.store, context.clock).send for queue in fed}
-    return assets.load_function(name).build(replace(context, queues=queues))
+    handler = assets.load_function(name).build(replace(context, queues=queues))
+    return wiring.watched(name, handler, context)

@@ -1,6 +1,9 @@
 """Workspaces, keys, webhooks, events and erasures in a backup."""
 
+import gzip
 import json
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -9,10 +12,12 @@ from hopline.backup import file_format, restoration, source
 from hopline.storage.schema import EVENTS, KEYS, LINKS, RECEIPTS, TABLES
 from hopline.storage.store import Key
 from hopline.storage.streams import SqliteEventStream
-from hopline.webhooks import outbox, records
+from hopline.webhooks import manage, outbox, records
 from tests.support import team_story
 from tests.support.backends import SqliteBackend
 from tests.support.service import Service
+
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 @pytest.fixture
@@ -56,7 +61,7 @@ def test_a_team_finds_everything_as_it_was_after_a_restore(sqlite_service, resto
     known = team_story.live(sqlite_service)
     service = restored(sqlite_service.store)
     found = team_story.answers(service, known)
-    assert found == team_story.answers(sqlite_service, known)
+    assert found == team_story.after_a_restore(team_story.answers(sqlite_service, known))
     assert {name: status for name, (status, _) in found.items() if status != 200} == {
         "removed member reads": 404,
         "reader writes": 403,
@@ -64,16 +69,52 @@ def test_a_team_finds_everything_as_it_was_after_a_restore(sqlite_service, resto
         "erased link's return": 409,
         "erased link's name": 409,
     }
-    assert records.stored(service.store) == records.stored(sqlite_service.store)  # with its secret
+    (before,), (after,) = records.stored(sqlite_service.store), records.stored(service.store)
+    assert after == replace(before, stopped_because=records.RESTORED, restored=True)  # with its secret
 
 
-def test_a_restored_webhook_is_sent_new_events_and_no_old_one(sqlite_service, restored):
+def test_a_restored_webhook_is_sent_nothing_from_before_it_is_resumed(sqlite_service, restored):
     known = team_story.live(sqlite_service)
     service = restored(sqlite_service.store)
     assert len(queued_messages(sqlite_service, known["webhook"])) == 3
     assert queued_messages(service, known["webhook"]) == []
+    service.admin.shorten(owner="growth")
+    service.clock.advance(1)
+    assert service.admin.post(f"/v1/webhooks/{known['webhook']}/resume").json()["state"] == "active"
     link = service.admin.shorten(owner="growth")
     assert [message.event[0] for message in queued_messages(service, known["webhook"])] == [link["id"]]
+
+
+@pytest.mark.parametrize("was_stopped", [False, True])
+def test_only_an_admin_resumes_a_restored_webhook(sqlite_service, restored, was_stopped):
+    key = sqlite_service.admin.post("/v1/keys", json={"owner": "ana"}).json()["key"]
+    wanted = {"url": "https://receiver.example/", "events": ["link.created"]}
+    path = sqlite_service.client(key).post("/v1/webhooks", json=wanted).headers["location"]
+    if was_stopped:
+        manage.stop(sqlite_service.context("deliver"), *records.stored(sqlite_service.store), "It was gone.")
+    service = restored(sqlite_service.store)
+    ana = service.client(key)
+
+    assert ana.post(f"{path}/resume").status_code == 403
+    assert [caller.post(f"{path}/test").status_code for caller in (ana, service.admin)] == [422, 422]
+    shown = ana.get(path).json()
+    assert (shown["state"], shown["restored"], "It was gone." in shown["detail"]) == ("stopped", True, was_stopped)
+
+    resumed = service.admin.post(f"{path}/resume").json()
+    assert (resumed["state"], resumed["restored"], resumed["detail"]) == ("active", False, None)
+    assert [webhook.maker for webhook in records.stored(service.store)] == ["admin" if was_stopped else "ana"]
+    assert ana.post(f"{path}/test").status_code == 202
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("format-*/backup.gz")), ids=lambda path: path.parent.name)
+def test_a_restore_of_any_format_gives_the_backups_time_and_pauses_its_webhooks(hopline, tmp_path, sample):
+    header, *lines = map(json.loads, gzip.decompress(sample.read_bytes()).splitlines())
+    saved_webhooks = sum(line[1].get("pk") == "webhook" for line in lines[:-1])
+    out = hopline("restore", "--backup", sample, "--data", tmp_path / "data").out
+    assert f"made at {header['created_at'][:19]}Z. It cannot know of later erasures, takedowns and revocations" in out
+    assert (f"webhooks ({saved_webhooks}) are paused" in out) == bool(saved_webhooks)
+    with SqliteBackend(tmp_path / "data") as backend:
+        assert [webhook.is_active for webhook in records.stored(backend.store)] == [False] * saved_webhooks
 
 
 def test_a_webhook_that_was_scanned_without_its_revision_is_seen_by_the_workers(sqlite_service, restored):

@@ -1,5 +1,7 @@
 """What a team adds to a deployment's life, and the questions to ask of it afterwards."""
 
+from hopline.webhooks.records import RESTORED
+
 CUSTOMER = "customer-4711"
 PERSONAL = {"destination": f"https://example.com/offer?id={CUSTOMER}", "title": CUSTOMER, "external_id": CUSTOMER}
 WEBHOOK = {"url": "https://hooks.example.com/hopline", "events": ["link.created", "link.erased"], "owner": "growth"}
@@ -52,3 +54,10 @@ def answers(service, known):
         "erased link's name": manager.attempt(alias="offer"),
     }
     return {name: [response.status_code, response.json()] for name, response in responses.items()}
+
+
+def after_a_restore(answers):
+    """Returns what these answers become in a restored deployment, whose webhooks are paused."""
+    status, listed = answers["webhooks"]
+    paused = {"state": "stopped", "detail": RESTORED, "restored": True}
+    return answers | {"webhooks": [status, {"items": [webhook | paused for webhook in listed["items"]]}]}

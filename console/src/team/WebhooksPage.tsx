@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { api } from "../api/client";
 import type { Schemas } from "../api/types";
 import { capital, day } from "../core/format";
-import { isAdmin, mayOversee, myOwners } from "../core/rights";
+import { isAdmin, mayAdminister, mayOversee, myOwners } from "../core/rights";
 import { Button } from "../ui/Button";
 import { Ask } from "../ui/Dialog";
 import { Card, PageHead } from "../ui/page";
@@ -65,6 +65,7 @@ export function WebhooksPage() {
 function WebhookRow({ of: webhook, reload, onDelete }: { of: Webhook; reload: () => void; onDelete: () => void }) {
   const { id, url } = webhook;
   const isActive = webhook.state === "active";
+  const mayResume = !isActive && (!webhook.restored || mayAdminister());
   const [isOpen, setOpen] = useState(false);
   const [testId, setTestId] = useState<string | null>(null);
 
@@ -95,7 +96,7 @@ function WebhookRow({ of: webhook, reload, onDelete }: { of: Webhook; reload: ()
       </div>
       <div class="line">
         {isActive && <Button label="Test" fullLabel={`Test ${url}`} onClick={test} />}
-        {!isActive && <Button label="Resume" fullLabel={`Resume ${url}`} kind="primary" onClick={resume} />}
+        {mayResume && <Button label="Resume" fullLabel={`Resume ${url}`} kind="primary" onClick={resume} />}
         <Reveal label="Attempts" fullLabel={`Attempts of ${url}`} isOpen={isOpen} onToggle={() => setOpen(!isOpen)} />
         <Button label="Delete" fullLabel={`Delete ${url}`} icon="delete" iconOnly kind="quiet" onClick={onDelete} />
       </div>

@@ -68,5 +68,5 @@ def send_webhook_test(call: Call, query: Input) -> Reply:
 
 @routes.on("POST", "/v1/webhooks/{id}/resume", {200: resources.Webhook}, query=Input)
 def resume_webhook(call: Call, query: Input) -> Reply:
-    """Resume a stopped webhook. It is told of what happens from now on."""
+    """Resume a stopped webhook. It is told of what happens from now on. A `restored` one needs an admin."""
     return json_reply(200, manage.resume(call.context, call.caller, call.path_id))

@@ -14,6 +14,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -51,6 +52,8 @@ class Summary:
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_TABLES, 0))
     objects: int = 0
     sha256: str = ""
+    made_at: str = ""
+    """When the backup began, in UTC. It holds every change that was acknowledged before."""
     left_out: int = 0
     """This counts the damaged rows and missing files that the backup lacks."""
 
@@ -165,6 +168,7 @@ def _lines(
 ) -> Iterator[bytes]:
     """Yield the file's lines, and fill in `summary` on the way."""
     header = _line({"hopline_backup": VERSION, "format": FORMAT, "created_at": to_datetime(now).isoformat()})
+    summary.made_at = _in_utc(to_datetime(now))
     digest = hashlib.sha256(header)
     yield header
     for table, item in records:
@@ -195,6 +199,10 @@ def _pieces(key: str, content: bytes | BinaryIO) -> Iterator[bytes]:
         if len(data) < PIECE_BYTES:
             return
         offset += len(data)
+
+
+def _in_utc(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _line(value: object) -> bytes:
@@ -243,9 +251,10 @@ def _records(source: str, lines: Iterator[bytes], summary: Summary, folder: Path
     """
     header = next(lines, b"")
     match json.loads(header):
-        case {"hopline_backup": int(version), "format": int(stored)}:
-            if version > VERSION or stored > FORMAT:
-                raise ToolError(f"{source} is from a newer Hopline. Upgrade this one.")
+        case {"hopline_backup": int(version), "format": int(stored)} if version > VERSION or stored > FORMAT:
+            raise ToolError(f"{source} is from a newer Hopline. Upgrade this one.")
+        case {"hopline_backup": int(), "format": int(), "created_at": str(created_at)}:
+            summary.made_at = _in_utc(datetime.fromisoformat(created_at))
         case _:
             raise ValueError("no header")
     digest = hashlib.sha256(header)

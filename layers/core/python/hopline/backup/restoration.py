@@ -20,6 +20,7 @@ from hopline.model.doctor_link import TEST_LINK_TITLE
 from hopline.storage.objects import NoObjects
 from hopline.storage.schema import CLICKS, COUNTERS, EVENTS, KEYS, LINKS
 from hopline.storage.store import ABSENT, Conflict, Item, Key, Put, Store
+from hopline.webhooks import records as webhooks
 
 BATCH = 500
 PAUSES = (0.5, 2, 5, 10, 20)
@@ -33,6 +34,7 @@ class Result:
     clashes: int = 0
     """This counts the items that the deployment holds with other data."""
     examples: list[str] = field(default_factory=list)
+    stopped_webhooks: int = 0
 
 
 def restore(backup: Backup, context: Context) -> Result:
@@ -70,6 +72,7 @@ def restore(backup: Backup, context: Context) -> Result:
             store.write(Put(COUNTERS, checkpoint))
     except Unavailable as error:
         raise ToolError(f"The restore stopped part way. {error.detail} The same command carries on.") from None
+    result.stopped_webhooks = sum(webhook.restored for webhook in webhooks.stored(store))
     return result
 
 

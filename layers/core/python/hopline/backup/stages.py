@@ -43,18 +43,22 @@ def _timers_and_access(backup: Scratch) -> Iterator[Put]:
     """Yield the timers, the receipts, and the API keys with the workspaces and webhooks.
 
     A timer may go off at once, and needs its tombstone. API keys come last, so that no client sees half the links.
+    Webhooks are stopped, or a copy that is restored for a trial would post to production's receivers.
     """
     for item in backup.items(LINKS):
         if item["sk"] == layout.TIMER:
             yield Put(LINKS, item, ABSENT)
-    for table in (RECEIPTS, KEYS):
-        for item in backup.items(table):
-            yield Put(table, item, ABSENT)
+    for item in backup.items(RECEIPTS):
+        yield Put(RECEIPTS, item, ABSENT)
+    for item in backup.items(KEYS):
+        if webhooks.is_webhook(item):
+            item = webhooks.Webhook.from_item(item).as_restored().to_item()
+        yield Put(KEYS, item, ABSENT)
 
 
 def _webhook_revision(backup: Scratch) -> Iterator[Put]:
     """Yield a new revision of the webhooks. A worker that read only some of them would otherwise keep its copy."""
-    if any(item["pk"] == "webhook" for item in backup.items(KEYS)):
+    if any(map(webhooks.is_webhook, backup.items(KEYS))):
         yield webhooks.new_revision()
 
 

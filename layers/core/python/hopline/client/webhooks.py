@@ -32,7 +32,7 @@ class WebhookCalls:
         return str(self._session.json("POST", _path(webhook, "/test"), repeatable=False)["message_id"])
 
     def resume_webhook(self, webhook: Webhook | str) -> Webhook:
-        """Start a webhook again that was stopped."""
+        """Start a webhook again that was stopped. One that is `restored` needs an admin."""
         return Webhook(**self._session.json("POST", _path(webhook, "/resume")))
 
 

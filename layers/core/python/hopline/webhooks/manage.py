@@ -111,7 +111,8 @@ def send_test(context: Context, caller: Caller, webhook_id: str) -> str:
     """Have a test message sent the way that every message goes, and return its id."""
     webhook = _find(context, caller, webhook_id)
     if not webhook.is_active:
-        raise Invalid("id", "names a webhook that is stopped. Resume it first")
+        remedy = "An admin must resume it first" if webhook.restored else "Resume it first"
+        raise Invalid("id", f"names a webhook that is stopped. {remedy}")
     event = record(context, caller, TESTED, subject=webhook.id, owner=webhook.owner)
     primary_store(context).write(event)
     return outbox.message_id(webhook.id, event.key.sk)
@@ -137,7 +138,12 @@ def resume(context: Context, caller: Caller, webhook_id: str) -> resources.Webho
         if webhook.is_active:
             return webhook
         maker = _require_present(context, caller, webhook.owner)
-        resumed = replace(makers.bound_to(webhook, maker), stopped_because=None, started_at=context.clock())
+        if webhook.restored:
+            rights.require_admin(maker, "resume a webhook that came with a backup")
+        resumed = replace(webhook, stopped_because=None, restored=False, started_at=context.clock())
+        # One that only the restore stopped must still end with the access of its own maker.
+        if webhook.stopped_because != records.RESTORED or makers.cause_to_stop(context, resumed):
+            resumed = makers.bound_to(resumed, maker)
         primary_store(context).write(*_change(context, caller, "webhook.resumed", resumed))
         return resumed
 
@@ -206,5 +212,6 @@ def _view(webhook: Webhook) -> resources.Webhook:
         owner=webhook.owner,
         state="active" if webhook.is_active else "stopped",
         detail=webhook.stopped_because,
+        restored=webhook.restored,
         created_at=to_datetime(webhook.created_at),
     )

@@ -1,7 +1,7 @@
 """Defines a webhook, and how it is stored. Webhooks are written only in the primary region, which delivers."""
 
 import secrets
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Self
 
 from ada_url import URL
@@ -28,6 +28,7 @@ EVENT_TYPES = (
 """What a webhook can ask for."""
 
 ID_PREFIX = "wh_"
+RESTORED = "It came with a backup, and may lead to another deployment's receiver. An admin can resume it."
 
 _PARTITION = "webhook"
 _REVISION = Key("webhooks", "revision")
@@ -54,6 +55,8 @@ class Webhook:
     expires_at: int | None = None
     """When its maker's key ends."""
     stopped_because: str | None = None
+    restored: bool = False
+    """Whether it came with a backup, and no admin has resumed it since."""
 
     @property
     def key(self) -> Key:
@@ -76,12 +79,24 @@ class Webhook:
         """Say whether it is to be told of something that happened to one owner's link."""
         return self.is_active and type in self.events and self.owner in (None, owner) and at >= self.started_at
 
+    def as_restored(self) -> Self:
+        """Return it as a restore leaves it. One that was stopped already is an admin's to resume too."""
+        if self.restored:
+            return self
+        cause = f"{self.stopped_because} {RESTORED}" if self.stopped_because else RESTORED
+        return replace(self, stopped_because=cause, restored=True)
+
     def to_item(self) -> Item:
         return self.key.item(**asdict(self))
 
     @classmethod
     def from_item(cls, item: Item) -> Self:
         return cls(**{field.name: item[field.name] for field in fields(cls) if field.name in item})
+
+
+def is_webhook(item: Item) -> bool:
+    """Say whether an item of the keys table holds a webhook."""
+    return bool(item["pk"] == _PARTITION)
 
 
 def primary_store(context: Context) -> Store:

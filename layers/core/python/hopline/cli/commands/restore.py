@@ -12,7 +12,7 @@ from hopline.cli.connection import connect
 from hopline.cli.errors import CommandError
 from hopline.cli.filters import Many
 from hopline.cli.option_groups import takes_option_group
-from hopline.cli.output import Json, print_json
+from hopline.cli.output import Json, note, print_json
 from hopline.cli.target import Data, Stack, hold_target
 from hopline.server import folder
 
@@ -58,16 +58,35 @@ def _restore_backup(file: str, data: Path, stack: str | None, as_json: bool) -> 
     source, name = source_of(file)
     with file_format.read(source, name) as backup, hold_target(data, stack) as context:
         result = restoration.restore(backup, context)
+    summary = backup.summary
+    cautions = _cautions(summary.made_at, result.stopped_webhooks)
     if result.clashes:
         raise CommandError(
             f"The restore is done, but for items that the deployment holds with other data ({result.clashes:,})."
-            f" Those were left as they are: {', '.join(result.examples)}"
+            f" Those were left as they are: {', '.join(result.examples)}\n{cautions}"
         )
     if as_json:
-        print_json({"file": file, "repeated": result.repeated, "summary": str(backup.summary)})
+        facts = {"made_at": summary.made_at, "stopped_webhooks": result.stopped_webhooks}
+        print_json({"file": file, "repeated": result.repeated, "summary": str(summary), **facts})
+        note(cautions)
         return
     done = "was restored here before, so nothing was written" if result.repeated else "is restored"
-    typer.echo(f"{name} {done}. {backup.summary}")
+    typer.echo(f"{name} {done}. {summary}")
     typer.echo(
         "The first admin key is not in a backup: this deployment has its own. Keys from /v1/keys work as before."
     )
+    typer.echo(cautions)
+
+
+def _cautions(made_at: str, stopped_webhooks: int) -> str:
+    """Say what is left to the operator after a restore."""
+    lines = [
+        f"The backup was made at {made_at}. It cannot know of later erasures, takedowns and revocations, so repeat"
+        " them: erase, disable or delete those links, deny those hosts, revoke those keys, and remove or offboard"
+        " those people."
+    ]
+    if stopped_webhooks:
+        lines.append(
+            f"Its webhooks ({stopped_webhooks:,}) are paused until an admin resumes them: see `hopline webhooks`."
+        )
+    return "\n".join(lines)

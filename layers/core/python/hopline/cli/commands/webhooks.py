@@ -139,7 +139,7 @@ def _wait_for_attempt(client: "Client", webhook_id: str, message_id: str) -> "We
 
 @webhooks.command()
 def resume(webhook_id: WebhookId, as_json: Json = False) -> None:
-    """Start a webhook again that was stopped."""
+    """Start a webhook again that was stopped. One that came with a backup needs an admin."""
     with connect() as client:
         webhook = client.resume_webhook(webhook_id)
     if as_json:

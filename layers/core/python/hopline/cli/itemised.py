@@ -3,7 +3,6 @@
 A job answers with counts, so its links are listed before it starts, and read again when it has ended.
 """
 
-import sys
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
@@ -24,8 +23,7 @@ def take_down(order: Order, options: Many, *, wait: bool, as_json: bool) -> None
     if options.dry_run:
         report(None, links, "disabled", as_json=as_json)
         return
-    is_watched = sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()
-    if links and is_watched and not (options.yes or as_json):
+    if links and jobs.is_watched() and not (options.yes or as_json):
         jobs.confirm("disable", counted(len(links), "link"))
     job = order.run()
     links = [link for link in _read_again(order.client, links, order.links()) if link.disabled_by]

@@ -48,7 +48,7 @@ def test_a_stacks_data_moves_to_a_new_folder_and_on_to_a_new_stack(hopline, tmp_
         known = story.live(service)
         known["team"] = team_story.live(service)
         known["now"] = service.clock.after(0)
-        expected = answers(service, known)
+        expected = team_story.after_a_restore(answers(service, known))
         clicks = archived(service)
         assert hopline("backup", first, "--stack", "Hopline").code == 0
     assert (expected["deleted name"][0], expected["report"][1]["clicks"]) == (409, 3)

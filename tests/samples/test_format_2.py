@@ -24,10 +24,10 @@ def load_objects(backend):
         backend.objects.put(key, base64.b64decode(text))
 
 
-def check(service):
+def check(service, answers=ANSWERS):
     service.clock.reach(KNOWN["now"])
     found = team_story.answers(service, KNOWN["team"]) | story.answers(service, KNOWN)
-    assert as_recorded(found, ANSWERS) == ANSWERS
+    assert as_recorded(found, answers) == answers
 
     spring, stream = KNOWN["links"]["spring"], Stream(service)
     stream.send(stream.line(spring, request="after-the-sample"))
@@ -58,4 +58,4 @@ def test_the_sample_backup_gives_its_answers_and_lives_on(sqlite_service):
     with file_format.read(SAMPLE / "backup.gz") as backup:
         restoration.restore(backup, sqlite_service.context("manage"))
     update_catalogue(sqlite_service)
-    check(sqlite_service)
+    check(sqlite_service, team_story.after_a_restore(ANSWERS))

@@ -13,6 +13,7 @@ from hopline import edge
 from hopline.clock import DAY, MINUTE, to_datetime
 from hopline.context import Context
 from hopline.lifecycle import clock_jumps
+from hopline.lifecycle.sweep import KEEP_EXPIRED_DAYS
 from hopline.runtime import assets
 from hopline.settings import Settings
 from hopline.storage.folder_objects import FolderObjects
@@ -108,6 +109,6 @@ def link_usage() -> dict[str, Usage]:
         it.run("sweeper", {})
         usage["idle sweep"] = it.meter.take()
         marked = it.sweep(after=DAY + MINUTE)
-        retired = it.sweep(after=it.context.settings.grace_days * DAY)
+        retired = it.sweep(after=KEEP_EXPIRED_DAYS * DAY)
         usage["expiry and tombstone"] = (marked + retired) * (1 / _SWEPT)
     return usage

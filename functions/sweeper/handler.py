@@ -8,8 +8,8 @@ from hopline.context import Context
 from hopline.lifecycle import clock_jumps, reclamation, sweep, tasks
 from hopline.runtime.wiring import Handler, on_lambda
 
-TASKS = (freshness.probe, reclamation.top_up_pool, sweep.mark_expired)
-IRREVERSIBLE_TASKS = (sweep.make_tombstones,)
+TASKS = (freshness.probe, reclamation.take_back_freed_names, reclamation.top_up_pool, sweep.mark_expired)
+IRREVERSIBLE_TASKS = (sweep.end_idle_links, sweep.make_tombstones)
 RUN_TIME = 45 * SECOND
 
 

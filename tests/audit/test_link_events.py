@@ -53,8 +53,8 @@ def test_an_entry_names_the_actor_and_shows_what_changed_as_the_api_does(service
     assert updated["key_id"] == key["id"]
     assert updated["owner"] == "ana"
     assert updated["link_id"] == link["id"]
-    assert updated["before"] == {"title": "Spring", "expires_at": link["expires_at"]}
-    assert updated["after"] == {"title": None, "expires_at": "2031-01-01T00:00:00Z"}
+    assert updated["before"] == {"title": "Spring", "expires_at": None, "idle_days": 1826}
+    assert updated["after"] == {"title": None, "expires_at": "2031-01-01T00:00:00Z", "idle_days": None}
     assert created["before"] is None
     assert created["after"]["destination"] == DESTINATION
     assert created["after"].items() <= link.items()
@@ -163,9 +163,9 @@ def test_both_owners_read_a_handover_and_each_only_their_own_time(service):
 
 
 def test_the_sweeper_is_on_record_and_a_freed_name_keeps_its_entries(service):
-    background = Background(service, reuse_names=True)
+    background = Background(service, keep_expired_days=30, reuse_names=True)
     link = service.admin.shorten(expires_at=service.clock.after(60))
-    background.pass_days(service.settings.grace_days + 1)
+    background.pass_days(31)
 
     retired, expired, _ = entries(service.admin, link)
     assert expired["type"] == "link.expired"

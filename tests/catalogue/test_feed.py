@@ -45,6 +45,7 @@ def test_a_link_is_followed_from_its_creation_until_its_name_is_freed(service, b
     service.admin.remove(link)
     assert row_of(service, background, link)["fixed_state"] == "deleted"
 
+    service.configure(service._parts, reuse_names=True)
     background.pass_days(400)
     tombstone = row_of(service, background, link)
     assert tombstone["fixed_state"] == "tombstone"

@@ -86,7 +86,7 @@ def test_an_erasure_honours_if_match(service):
 
 def test_a_timer_that_is_already_set_does_not_free_an_erased_name(sqlite_service):
     service = sqlite_service
-    background = Background(service)
+    background = Background(service, reuse_names=True)
     erased, other = service.admin.shorten(title="Ana"), service.admin.shorten()
     service.admin.remove(erased)
     service.admin.remove(other)

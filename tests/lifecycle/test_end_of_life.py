@@ -18,18 +18,17 @@ def pooled(service):
 
 
 def test_a_generated_name_goes_to_another_owner_after_its_timer_with_no_clicks(service):
-    background, stream = Background(service), Stream(service)
+    background, stream = Background(service, reuse_names=True), Stream(service)
     ana, ben = service.member("ana"), service.member("ben")
     link = ana.shorten(SECRET, expires_at=service.clock.after(3600), tags=["sms"])
     ana.edit(link, destination=SECRET + "2")
     stream.send(stream.line(link))
 
-    background.pass_days(30)
+    background.pass_days(760)
     assert (ana.read(link)["state"], ana.read(link)["clicks"]) == ("expired", 1)
     background.pass_days(1)
     assert (ana.read(link)["state"], ana.read(link)["destination"]) == ("tombstone", None)
     assert "secret" not in json.dumps(list(service.store.scan(LINKS)))
-    assert refusal(ana.act(link, "restore", destination=DESTINATION)) == (409, "link_retired", None)
     assert [item["sk"] for item in service.store.scan(LINKS) if "ttl" in item] == ["timer"]
 
     background.pass_days(364)
@@ -79,7 +78,7 @@ def test_grace_cool_down_and_reuse_are_settings(service):
 
 
 def test_a_timer_removed_early_frees_nothing_and_is_set_again(service):
-    background = Background(service)
+    background = Background(service, reuse_names=True)
     link = service.admin.remove(service.admin.shorten()).json()
     background.pass_days(31)
     service.store.write(Delete(LINKS, layout.timer_key(link["id"])))
@@ -96,7 +95,7 @@ def test_the_sweeper_never_overwrites_an_extension(service, stage, moment):
     service.clock.advance(120)
     if stage == "tombstone":
         service.sweep()
-        service.clock.advance(31 * 86_400)
+        service.clock.advance(761 * 86_400)
     waiting = [lambda: service.admin.edit(link, expires_at=None)]
 
     def around(name, call):
@@ -116,7 +115,7 @@ def test_a_sweep_is_bounded_resumes_and_never_scans(sqlite_service):
     service.admin.post("/v1/links/batch", json={"links": links})
     service.clock.advance(1)
     service.sweep()
-    service.clock.advance(31 * 86_400)
+    service.clock.advance(761 * 86_400)
 
     def slow(name, call):
         calls.add(name)
@@ -165,7 +164,7 @@ def test_a_pooled_name_that_was_taken_or_a_failing_pool_costs_no_create(service,
 
 
 def test_a_name_that_an_admin_took_down_is_never_freed(sqlite_service):
-    background, ana = Background(sqlite_service), sqlite_service.member("ana")
+    background, ana = Background(sqlite_service, reuse_names=True), sqlite_service.member("ana")
     links = [ana.shorten(), ana.shorten()]
     sqlite_service.admin.act(links[0], "disable")
     for link in links:

@@ -34,7 +34,8 @@ class World:
         monkeypatch.setattr("secrets.token_hex", lambda size: self.chance.randbytes(size).hex())
         self.edge = CloudFront(service, self.origin, transit=0.2)
         parts = {"clear_edge": self.clear_edge, "generate_name": lambda: self.chance.choice(GENERATED)}
-        self.background = Background(service, parts | {"shared_cache": cache}, grace_days=1, cool_down_days=2)
+        settings = {"grace_days": 1, "keep_expired_days": 1, "cool_down_days": 2, "reuse_names": True}
+        self.background = Background(service, parts | {"shared_cache": cache}, **settings)
         self.environments = [Visits(service.context("redirect")) for _ in range(3)]
         self.members = [service.member(owner) for owner in ("ana", "ben")]
         self.links, self.answers, self.serial, self.down = {}, {}, 0, False

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.background import Background
+from tests.support.background import Background, count_until
 from tests.support.races import once_before
 
 
@@ -11,12 +11,13 @@ def reclaim(service, link):
 
 
 def cooled_tombstone(service, **fields):
-    background = Background(service, grace_days=1, cool_down_days=1)
+    background = Background(service, grace_days=1, cool_down_days=1, reuse_names=True)
     link = service.admin.remove(service.admin.shorten(**fields)).json()
     background.pass_days(0)
     background.pass_days(2)
     assert service.admin.read(link)["state"] == "tombstone"
     service.clock.advance(2 * 86_400)
+    count_until(service, service.clock.now)
     return link
 
 

@@ -18,7 +18,7 @@ def run_steadily(service, days):
 
 
 def test_a_jump_of_six_years_for_a_few_sweeps_destroys_nothing(service):
-    live = service.admin.shorten(alias="poster")
+    live = service.admin.shorten(alias="poster", expires_at=service.clock.after(365 * DAY))
     deleted = service.admin.remove(service.admin.shorten(alias="deleted")).json()
     service.sweep()
 
@@ -37,7 +37,7 @@ def test_a_jump_of_six_years_for_a_few_sweeps_destroys_nothing(service):
 
 def test_a_sweeper_that_first_runs_under_a_wrong_clock_ends_no_link(sqlite_service):
     service = sqlite_service
-    service.admin.shorten(alias="poster")
+    service.admin.shorten(alias="poster", expires_at=service.clock.after(365 * DAY))
     service.clock.advance(SIX_YEARS)
     service.sweep_after_a_jump()
     service.sweep_after_a_jump()
@@ -47,6 +47,7 @@ def test_a_sweeper_that_first_runs_under_a_wrong_clock_ends_no_link(sqlite_servi
 
 def test_grace_counts_from_when_the_sweeper_first_saw_the_expiry(sqlite_service):
     service = sqlite_service
+    service.configure(keep_expired_days=30)
     link = service.admin.shorten(expires_at=service.clock.after(60))
     service.clock.advance(100 * DAY)
     service.sweep()
@@ -73,7 +74,7 @@ def test_the_pause_is_as_long_as_the_jump_up_to_the_grace_period(sqlite_service,
 def test_a_jump_removes_no_timer_on_one_machine(sqlite_service):
     service = sqlite_service
     service.admin.remove(service.admin.shorten())
-    Background(service).pass_days(31)
+    Background(service, reuse_names=True).pass_days(31)
 
     def timers():
         remove_expired(service.backend.context("sweeper", service.settings, service.clock))

@@ -14,7 +14,7 @@ def test_an_edit_changes_only_what_it_names_and_is_kept_in_history(service):
     latest, first = ana.get(f"/v1/links/{link['id']}/history").json()["items"]
     assert (latest["action"], latest["by"], latest["reason"]) == ("disable", "admin", "phishing")
     assert (first["by"], first["at"]) == ("ana", "2030-03-01T12:00:01Z")
-    assert first["before"] == {"destination": DESTINATION, "title": "Old", "expires_at": link["expires_at"]}
+    assert first["before"] == {"destination": DESTINATION, "title": "Old", "idle_days": 1826}
 
 
 def test_history_keeps_the_latest_entries_within_an_items_size(service):

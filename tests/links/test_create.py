@@ -16,7 +16,7 @@ def test_a_generated_link_has_the_documented_defaults(service):
     assert re.fullmatch("[0-9A-Za-z]{7}", link["alias"])
     assert link["short_url"] == f"https://sho.rt/{link['alias']}"
     assert (link["owner"], link["state"], link["status_code"], link["cache_seconds"]) == ("ana", "active", 302, 60)
-    assert link["expires_at"] == "2035-03-01T12:00:00Z"
+    assert (link["expires_at"], link["idle_days"]) == (None, 1826)
     assert service.admin.get(response.headers["location"]).json() == link
     assert service.location(link["alias"]) == DESTINATION
 
@@ -25,11 +25,6 @@ def test_an_expiry_keeps_its_moment_and_null_means_never(service):
     assert service.admin.shorten(expires_at="2031-01-01T10:48:00+03:00")["expires_at"] == "2031-01-01T07:48:00Z"
     assert service.admin.shorten(expires_at="2031-01-01T00:00:00.000123Z")["expires_at"].endswith(".000123Z")
     assert service.admin.shorten(expires_at=None)["expires_at"] is None
-
-
-def test_five_years_from_a_leap_day_is_a_date(sqlite_service):
-    sqlite_service.clock.reach("2032-02-29T00:00:00Z")
-    assert sqlite_service.admin.shorten()["expires_at"] == "2037-02-28T00:00:00Z"
 
 
 def test_a_collision_is_drawn_again_and_so_is_a_reserved_word(service):

@@ -63,7 +63,7 @@ def test_an_unknown_domain_and_a_loop_through_another_are_refused(service):
 
 
 def test_a_freed_name_returns_to_its_own_domain(service):
-    background = Background(service, **OPTIONS)
+    background = Background(service, reuse_names=True, **OPTIONS)
     link = service.admin.remove(service.admin.shorten(domain="b.example", owner="ana")).json()
     for days in 31, 366:
         background.pass_days(days)

@@ -57,6 +57,7 @@ def test_every_field_of_a_new_link_reaches_the_link(sqlite_service):
         "created_at": "2029-01-01T00:00:00Z",
         "starts_at": "2031-01-01T00:00:00Z",
         "expires_at": "2032-01-01T00:00:00Z",
+        "idle_days": 90,
         "cache_seconds": 7,
         "title": "Spring",
         "tags": ["print"],

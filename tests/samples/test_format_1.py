@@ -31,7 +31,7 @@ def check(service):
 
     spring, tombstone = KNOWN["links"]["spring"], KNOWN["links"]["generated tombstone"]
     assert service.admin.edit(spring, title="Still editable").json()["version"] == 3
-    Background(service).pass_days(400)
+    Background(service, reuse_names=True).pass_days(400)
     assert service.store.get(LINKS, layout.name_key(tombstone["alias"])) is None
     wait_out_format_1(service)
     service.run_scheduled("compact")

@@ -3,11 +3,13 @@
 from functools import cache
 
 from hopline.catalogue import feed, progress, schema
+from hopline.clicks import freshness, windows
 from hopline.clock import SECOND
 from hopline.model import layout
 from hopline.runtime import workers
 from hopline.server.queues import Queue, pump_stream
 from hopline.storage import parquet
+from hopline.storage.objects import MISSING
 from hopline.storage.schema import LINKS
 from hopline.storage.sqlite import SqliteStore
 from hopline.storage.store import Delete, Key
@@ -21,6 +23,14 @@ def update_catalogue(service):
         stored = {item["id"] for item in service.store.scan(LINKS) if item["sk"] == layout.NAME and "id" in item}
         feed.record(service.context("catalogue"), {"ids": sorted(stored | catalogued(service).keys())})
     service.run_scheduled("catalogue_upkeep")
+
+
+def count_until(service, moment):
+    """Says that the counts are complete up to a moment, as the fold would after heartbeats."""
+    context = service.context("fold")
+    if windows.State.read(context.objects).version == MISSING:  # or the fold would take this for an upgrade
+        windows.start(context)
+    freshness.counted(context, moment)
 
 
 def catalogued(service):
@@ -81,6 +91,8 @@ class Background:
         self.service.clock.advance(early)
         self.service.sweep()
         self.service.clock.advance(days * 86_400 - early)
+        if self.service.settings.reuse_names:
+            count_until(self.service, self.service.clock.now)
         self.service.sweep()
         self.remove_expired()
         self.run()

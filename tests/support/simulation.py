@@ -3,8 +3,10 @@
 import itertools
 import random
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from hopline.clicks import freshness
 from hopline.clock import DAY, SECOND
 from hopline.errors import Unavailable
 from hopline.events import records
@@ -59,7 +61,8 @@ class Simulation:
         for region in REGIONS:
             service = self.services[region] = Service(RegionBackend(self.network, region), self.clock)
             queue = self.queues[region] = Queue("reclaim", service.store, self.clock)
-            service.configure({"queues": {"reclaim": queue.send}}, grace_days=1, cool_down_days=2)
+            settings = {"grace_days": 1, "keep_expired_days": 1, "cool_down_days": 2, "reuse_names": True}
+            service.configure({"queues": {"reclaim": queue.send}}, **settings)
         self.answers, self.requests, self.trace, self.seen = {}, [], [], set()
         self.move, self.move_resumes, self.last_frozen, self.serial = None, 0, 0, 0
         for wait in (mover := self.mover()).move(mover.balanced()):
@@ -230,6 +233,8 @@ class Simulation:
 
     def run_jobs(self):
         region, service = self.somewhere()
+        with suppress(Unavailable):  # the counts are in the primary region
+            freshness.counted(service.context("sweeper"), self.clock.now)
         service.sweep()
         service.handler("changes")({"Records": self.network.take_records(region)})
         self.queues[region].pump(service.handler("reclaim"))

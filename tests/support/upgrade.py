@@ -20,8 +20,11 @@ OUTCOMES = {"click": "clicks", "bot": "bots", "refused": "refused"}
 
 
 def as_recorded(answer, recorded):
-    """A later release may add fields, and reword an error."""
+    """A later release may add fields, and reword an error. A link's default of five years has become idle days."""
     if isinstance(answer, dict) and isinstance(recorded, dict):
+        if (answer.get("expires_at"), answer.get("idle_days")) == (None, 1826) and "idle_days" not in recorded:
+            created = answer["created_at"]
+            answer = answer | {"expires_at": f"{int(created[:4]) + 5}{created[4:19]}Z"}
         shared = answer.keys() & recorded.keys()
         return {
             name: recorded[name] if name == "detail" else as_recorded(answer[name], recorded[name]) for name in shared

@@ -27,6 +27,7 @@ export const FIELDS: Record<string, string> = {
   fallback_url: "Fallback URL",
   forward_query: "Pass the visitor's query on",
   has_password: "Password",
+  idle_days: "Days without a visit",
   max_clicks: "Click limit",
   owner: "Owner",
   password: "Password",

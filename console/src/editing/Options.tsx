@@ -70,20 +70,23 @@ export function Options(editing: Editing) {
 }
 
 const EXPIRIES: Choices<Fields["expires_at"]["mode"]> = [
-  ["default", "In five years"],
+  ["default", "When long unused"],
+  ["idle", "After days without a visit"],
   ["never", "Never"],
   ["date", "On a date"],
 ];
 
 function ExpiryFields({ draft, change, link }: Editing) {
   const expiry = draft.expires_at;
+  const hasBothEnds = expiry.mode === "date" && Boolean(link?.expires_at && link.idle_days);
+  const idleDaysFor = (mode: typeof expiry.mode) => (mode === "idle" ? String(link?.idle_days ?? "") : "");
   return (
     <>
       <SelectField
         label="Expires"
         choices={EXPIRIES.filter(([mode]) => !link || mode !== "default")}
         value={expiry.mode}
-        onChange={(mode) => change({ expires_at: { ...expiry, mode } })}
+        onChange={(mode) => change({ expires_at: { ...expiry, mode }, idle_days: idleDaysFor(mode) })}
       />
       {expiry.mode === "date" && (
         <TimeField
@@ -92,6 +95,15 @@ function ExpiryFields({ draft, change, link }: Editing) {
           hint={`In your time zone, ${zone}.`}
           value={expiry.time}
           onChange={(time) => change({ expires_at: { ...expiry, time } })}
+        />
+      )}
+      {(expiry.mode === "idle" || hasBothEnds) && (
+        <TextField
+          name="idle_days"
+          label="Days without a visit"
+          hint="It expires after this many. Each visit or change starts the count again."
+          value={draft.idle_days}
+          onChange={(idle_days) => change({ idle_days })}
         />
       )}
     </>

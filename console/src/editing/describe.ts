@@ -26,7 +26,8 @@ export function linesOf(fields: Fields, name: FieldName): string[] {
     case "tags":
       return [tagsIn(fields.tags).join(", ")].filter(Boolean);
     case "expires_at":
-      return [fields.expires_at.mode === "date" ? timeText(fields.expires_at.time) : "Never"];
+      if (fields.expires_at.mode === "date") return [timeText(fields.expires_at.time)];
+      return [fields.expires_at.mode === "never" ? "Never" : "None"];
     case "starts_at":
       return fields.starts_at ? [timeText(fields.starts_at)] : [];
     case "password":

@@ -25,7 +25,8 @@ export interface Fields {
   title: string;
   /** The API allows a comma within a tag. Those that the link came with are `whole`, and are not split. */
   tags: { text: string; whole: string[] };
-  expires_at: { mode: "default" | "never" | "date"; time: string };
+  expires_at: { mode: "default" | "idle" | "never" | "date"; time: string };
+  idle_days: string;
   starts_at: string;
   max_clicks: string;
   fallback_url: string;
@@ -62,6 +63,7 @@ const BLANK_FIELDS: Fields = {
   title: "",
   tags: { text: "", whole: [] },
   expires_at: { mode: "default", time: "" },
+  idle_days: "",
   starts_at: "",
   max_clicks: "",
   fallback_url: "",
@@ -85,7 +87,8 @@ export function draftOf(link: Link): Draft {
     destination: link.destination ?? "",
     title: link.title ?? "",
     tags: tagsDraft(link.tags),
-    expires_at: link.expires_at ? { mode: "date", time: localTime(link.expires_at) } : { mode: "never", time: "" },
+    expires_at: expiryDraft(link),
+    idle_days: String(link.idle_days ?? ""),
     starts_at: link.starts_at ? localTime(link.starts_at) : "",
     max_clicks: String(link.max_clicks ?? ""),
     fallback_url: link.fallback_url ?? "",
@@ -98,6 +101,11 @@ export function draftOf(link: Link): Draft {
     owner: link.owner,
   };
   return { ...fields, alias: "", utm: { ...BLANK.utm, onTargets: agreeOnUtm(fields) } };
+}
+
+function expiryDraft({ expires_at, idle_days }: Link): Fields["expires_at"] {
+  if (expires_at) return { mode: "date", time: localTime(expires_at) };
+  return { mode: idle_days ? "idle" : "never", time: "" };
 }
 
 function ruleDraft(rule: Schemas["Rule"]): RuleDraft {

@@ -22,6 +22,7 @@ const MAX_TAGS = 20;
 const MAX_TAG_LENGTH = 100;
 const MAX_CLICKS = 10 ** 15;
 const MAX_CACHE_SECONDS = 86_400;
+const MAX_IDLE_DAYS = 36_500;
 const MAX_WEIGHT = 1000;
 
 const READERS: { [Name in FieldName]: (fields: Fields) => Values[Name] } = {
@@ -29,6 +30,7 @@ const READERS: { [Name in FieldName]: (fields: Fields) => Values[Name] } = {
   title: ({ title }) => title.trim() || null,
   tags: ({ tags }) => checkedTags(tagsIn(tags)),
   expires_at: ({ expires_at }) => expiry(expires_at),
+  idle_days: idleDays,
   starts_at: ({ starts_at }) => (starts_at ? time("starts_at", starts_at) : null),
   max_clicks: ({ max_clicks }) => (max_clicks.trim() ? whole("max_clicks", max_clicks, 1, MAX_CLICKS) : null),
   fallback_url: ({ fallback_url }) => withScheme(fallback_url) || null,
@@ -44,7 +46,10 @@ const READERS: { [Name in FieldName]: (fields: Fields) => Values[Name] } = {
 /** Returns the values of the fields that were changed. What the person left alone is never sent. */
 export function changedValues(draft: Draft, original: Fields): Values {
   const fields = withUtm(draft);
-  return Object.fromEntries(changedFields(draft, original).map((name) => [name, READERS[name](fields)]));
+  const names = changedFields(draft, original);
+  // The service takes an expiry that comes alone as the link's only end.
+  if (names.includes("expires_at")) names.push("idle_days");
+  return Object.fromEntries(names.map((name) => [name, READERS[name](fields)]));
 }
 
 /** Returns a field's value, or undefined while it cannot be read. */
@@ -81,7 +86,13 @@ function time(field: string, text: string): string {
 
 function expiry({ mode, time: text }: Fields["expires_at"]): string | null | undefined {
   if (mode === "date") return time("expires_at", text);
-  return mode === "never" ? null : undefined;
+  return mode === "default" ? undefined : null;
+}
+
+function idleDays({ expires_at: { mode }, idle_days }: Fields): number | null | undefined {
+  if (mode === "default") return undefined;
+  if (mode !== "idle" && !idle_days.trim()) return null;
+  return whole("idle_days", idle_days, 1, MAX_IDLE_DAYS);
 }
 
 function checkedTags(tags: string[]): string[] {

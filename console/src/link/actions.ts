@@ -93,8 +93,7 @@ const restore: Action = {
   isOffered: isGone,
   isDone: (link) => !isGone(link),
   explain: (link) => [
-    link.state === "tombstone" &&
-      "A retired link has lost its addresses. One whose name was chosen can be given a new one.",
+    link.state === "tombstone" && "A retired link has lost its addresses, and needs a new one.",
     isTakenDown(link) && "It was taken down, and stays off until an admin enables it.",
     link.disabled_by === "member" && "It was disabled, and stays off until it is enabled.",
     link.state === "deleted" && "It comes back with these addresses:",

@@ -21,6 +21,7 @@ const SETTINGS = {
   owner: (link) => [link.owner],
   starts_at: (link) => lineOf(link.starts_at, moment),
   expires_at: (link) => [link.expires_at ? moment(link.expires_at) : "Never"],
+  idle_days: (link) => lineOf(link.idle_days ?? null, (days) => `Expires after ${counted(days, "day")}`),
   max_clicks: (link) => lineOf(link.max_clicks, number),
   has_password: (link) => lineOf(link.has_password, () => "Set"),
   forward_query: (link) => lineOf(link.forward_query, () => "Yes"),

@@ -37,6 +37,8 @@ def details(link: Link, history: Sequence[HistoryEntry] = ()) -> None:
     """Print the link's fields that are set, one a line, and then its history."""
     for name, value in link:
         text = _field_text(name, value)
+        if name == "expires_at" and value is None:
+            text = "when idle" if link.idle_days else "never"
         if text:
             typer.echo(f"{name:<16} {harmless(text)}")
     for entry in history:
@@ -48,8 +50,6 @@ def details(link: Link, history: Sequence[HistoryEntry] = ()) -> None:
 
 def _field_text(name: str, value: object) -> str:
     """Return a field's value as text, which is empty if there is nothing to show."""
-    if name == "expires_at" and value is None:
-        return "never"
     if value is None or value is False:
         return ""
     if isinstance(value, datetime):

@@ -36,6 +36,9 @@ class SharedOptions:
         list[str] | None, typer.Option("--tag", help="Repeat it for several. In an edit they replace the old.")
     ] = None
     expires: Expires = None
+    idle_days: Annotated[
+        int | None, typer.Option(help="Expire after so many days with no visit and no change; 0 for never.")
+    ] = None
     status_code: Annotated[int | None, typer.Option("--status", metavar="CODE", help="301, 302, 307 or 308.")] = None
     cache_seconds: Annotated[
         int | None, typer.Option(help="How long an answer may be cached, and a change may take.")
@@ -82,8 +85,9 @@ def api_fields(options: dict[str, Any]) -> dict[str, Any]:
         given["rules"] = [_rule(text) for text in given["rules"] if text.strip()]
     if "split" in given:
         given["split"] = [_variant(text) for text in given["split"] if text.strip()]
-    if given.get("max_clicks") == 0:
-        given["max_clicks"] = None
+    for name in "max_clicks", "idle_days":
+        if given.get(name) == 0:
+            given[name] = None
     if given.get("password") == "-":
         given["password"] = read_secret("Password")
     for name, value in given.items():

@@ -34,6 +34,7 @@ class _Visits:
     by_hour: dict[int, Tally] = field(default_factory=lambda: defaultdict(Tally))
     clicks: int = 0
     last_clicked_at: int = 0
+    last_visited_at: int = 0
 
 
 def add(context: Context, window: int, workspace: Workspace, table: str) -> None:
@@ -54,6 +55,7 @@ def _by_link(workspace: Workspace, table: str) -> Iterator[_Visits]:
         for _, hour, kind, cell, amount, latest, *details in of_link:
             tally = visits.by_hour[hour]
             tally.add(OUTCOMES[kind], cell, amount)
+            visits.last_visited_at = max(visits.last_visited_at, latest)
             if kind != "click":
                 continue
             visits.clicks += amount
@@ -130,6 +132,7 @@ class _Update:
         item = ledger.head_key(self._link_id).item(
             total=self.head.get("total", 0) + self._visits.clicks,
             last_clicked_at=last_clicked_at or None,
+            last_visited_at=max(ledger.last_visit_in(self.head) or 0, self._visits.last_visited_at),
             **self._hour_attributes(self._newest_hour, before),
         )
         return _replacing(self.head, item)

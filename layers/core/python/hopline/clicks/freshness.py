@@ -7,8 +7,10 @@ The standard log counts as one more shard. Its progress stays behind its reader 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from hopline.clock import DAY, SECOND
+from hopline.clicks import standard_log
+from hopline.clock import DAY, HOUR, SECOND
 from hopline.context import Context
 from hopline.storage.schema import CLICKS
 from hopline.storage.store import Key, Put
@@ -17,8 +19,17 @@ from hopline.telemetry import Metric
 STANDARD_LOG = "standard-log"
 """The standard log's name among the shards."""
 
+UP_TO_DATE = 2 * HOUR
+"""Counting that is further behind than this has stalled. The standard log alone accounts for one hour."""
+
+_RESTORED = Key("progress", "restored")
 _INGESTED = Key("progress", "ingested")
 _COUNTED = Key("progress", "all")
+
+
+class Span(NamedTuple):
+    since: int
+    through: int
 
 
 def advance(context: Context, shard: str, arrived: int) -> None:
@@ -47,6 +58,22 @@ def counted(context: Context, through: int | None) -> None:
 
 def fresh_as_of(context: Context) -> int | None:
     return _read(context, _COUNTED)
+
+
+def note_restore(context: Context) -> None:
+    """Note that visits up to now may be missing, since a backup knows of none after its own time."""
+    context.clicks.write(Put(CLICKS, _RESTORED.item(through=context.clock())))
+
+
+def complete_span(context: Context) -> Span | None:
+    """Return the time in which no counted visit means no visit, or None unless counting is up to date."""
+    through = fresh_as_of(context)
+    now = context.clock()
+    if through is None or abs(now - through) > UP_TO_DATE:
+        return None
+    if context.settings.standard_log:
+        through -= standard_log.LONGEST_DELAY - standard_log.USUAL_DELAY
+    return Span(since=_read(context, _RESTORED) or 0, through=min(through, now))
 
 
 def probe(context: Context, until: int) -> None:

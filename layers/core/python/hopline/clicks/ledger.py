@@ -11,8 +11,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hopline.clicks.tally import Counts
-from hopline.clock import DAY
+from hopline.clock import DAY, HOUR
 from hopline.context import Context
+from hopline.errors import Damaged
 from hopline.storage.schema import CLICKS
 from hopline.storage.store import Item, Key, Store
 
@@ -68,6 +69,24 @@ def earlier_part(item: Item) -> Item | None:
     if "counts" not in item:
         return None
     return {name: item[name] for name in _OF_FORMAT_1 if name in item}
+
+
+def last_visit(store: Store, link_id: str) -> int | None:
+    """Return a moment after which no visit to a link is counted, of any kind: 0 if it has none, and None if unknown."""
+    try:
+        head = store.get(CLICKS, head_key(link_id))  # `get_many` would pass off a damaged head as a missing one
+    except Damaged:
+        return None
+    return last_visit_in(head) if head else 0
+
+
+def last_visit_in(head: Item) -> int | None:
+    """Return what a head says of the last visit. Formats 1 and 2 tell at most its hour."""
+    if isinstance(head.get("last_visited_at"), int):
+        return int(head["last_visited_at"])
+    if "hour" in head:
+        return int(head["hour"] + 1) * HOUR
+    return None
 
 
 def totals(store: Store, link_ids: Sequence[str]) -> dict[str, Total]:

@@ -27,7 +27,7 @@ def observe(context: Context) -> None:
     context.store.write(Put(COUNTERS, KEY.item(**asdict(record))))
     if record.steady_since == record.last_run:
         context.telemetry.log.warning(
-            "The clock has jumped, or the service was stopped for over a day. Tombstones and removals are paused",
+            "The clock has jumped, or the service was stopped for over a day. Idle expiry and removals are paused",
             until=to_datetime(record.paused_until).isoformat(),
         )
 

@@ -1,26 +1,32 @@
-"""Marks links as expired, and later makes tombstones. A redirect checks expiry itself, so lateness does no harm."""
+"""Ends idle links, marks links as expired, and later makes tombstones.
+
+A redirect checks `expires_at` itself, so lateness does no harm. Only the sweeper judges idleness.
+"""
 
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from hopline.access.caller import SERVICE
+from hopline.clicks import freshness, ledger
 from hopline.clock import DAY, sortable
 from hopline.context import Context
 from hopline.errors import Damaged, Unavailable
+from hopline.events import records
 from hopline.events.of_links import Cause
-from hopline.events.records import EXPIRED, RETIRED
 from hopline.lifecycle import clock_jumps, reclamation
 from hopline.links import takedowns, variants
 from hopline.links.writing import LinkWrite, write_links
-from hopline.model import layout
-from hopline.model.link import EXPIRING, RETIRING, Link
+from hopline.model import layout, leases
+from hopline.model.link import DELETED, EXPIRED, EXPIRING, IDLING, Link
 from hopline.regions import homes
 from hopline.storage.schema import BY_DUE, LINKS
 from hopline.storage.store import Delete, Item, Key, Write, walk_due
 from hopline.telemetry import Metric
 
 PAGE = 100
+KEEP_EXPIRED_DAYS = 760
 
 _Step = Callable[[Context, Link], LinkWrite]
 
@@ -31,9 +37,18 @@ def mark_expired(context: Context, until: int) -> None:
     _sweep(context, _mark, first, last, until)
 
 
+def end_idle_links(context: Context, until: int) -> None:
+    counted = freshness.complete_span(context)
+    if counted:
+        _sweep(context, partial(_judge, counted), IDLING, IDLING + sortable(counted.through), until)
+
+
 def make_tombstones(context: Context, until: int) -> None:
-    last = RETIRING + sortable(context.clock() - context.settings.grace_days * DAY)
-    _sweep(context, _retire, RETIRING, last, until)
+    settings = context.settings
+    keep_expired_days = settings.keep_expired_days or max(KEEP_EXPIRED_DAYS, settings.click_retention_days)
+    for stage, days in (DELETED, settings.grace_days), (EXPIRED, keep_expired_days):
+        if context.clock() < until:
+            _sweep(context, _retire, stage, stage + sortable(context.clock() - days * DAY), until)
 
 
 def _sweep(context: Context, step: _Step, first: str, last: str, until: int) -> None:
@@ -45,7 +60,7 @@ def _sweep(context: Context, step: _Step, first: str, last: str, until: int) -> 
     random.shuffle(slots)
     for entries in walk_due(context.store, LINKS, BY_DUE, slots, first, last, PAGE):
         began = context.clock()
-        writes = [step(context, link) for link in _still_due(context, entries, first, last)]
+        writes = list(_writes(context, step, entries, first, last))
         outcomes = write_links(context, context.store, writes, began)
         context.telemetry.count(Metric.LINKS_SWEPT, outcomes.count(None))
         for outcome in outcomes:
@@ -55,8 +70,8 @@ def _sweep(context: Context, step: _Step, first: str, last: str, until: int) -> 
             return
 
 
-def _still_due(context: Context, entries: list[Item], first: str, last: str) -> Iterator[Link]:
-    """Read the links again, since the index lags."""
+def _writes(context: Context, step: _Step, entries: list[Item], first: str, last: str) -> Iterator[LinkWrite]:
+    """Yield the step of each link that is still due. They are read again, since the index lags."""
     items = context.store.get_many(LINKS, [Key.of(entry) for entry in entries])
     for item in items.values():
         try:
@@ -65,12 +80,32 @@ def _still_due(context: Context, entries: list[Item], first: str, last: str) -> 
             context.telemetry.failure("A link could not be swept", error)
             continue
         if first <= (link.due or "") <= last:
-            yield link
+            yield step(context, link)
+        elif link.due != item.get("due"):  # an earlier format filed it under another stage
+            yield LinkWrite(link, link)
+
+
+def _judge(counted: freshness.Span, context: Context, link: Link) -> LinkWrite:
+    """End a link that is idle, or else note its last sign of life. What is unknown counts as a visit just now."""
+    now = context.clock()
+    last_visit = ledger.last_visit(context.clicks, link.id)
+    has_expired = link.expires_at is not None and link.expires_at <= now
+    if last_visit is None or has_expired:
+        last_visit = now
+    seen = replace(link, alive_at=max(last_visit, counted.since, link.alive_at or 0))
+    if seen.idle_at is None or seen.idle_at > counted.through:
+        return LinkWrite(link, seen)
+    effective_at = max(now, link.effective_at) if context.instant else leases.effective_at(link, now)
+    return _marked(link, replace(link.as_idled(now), effective_at=effective_at), now)
 
 
 def _mark(context: Context, link: Link) -> LinkWrite:
-    marked = replace(link, expired_at=link.expires_at, expiry_seen_at=context.clock(), version=link.version + 1)
-    return LinkWrite(link, marked, cause=Cause(EXPIRED, SERVICE))
+    return _marked(link, link, context.clock())
+
+
+def _marked(old: Link, expired: Link, now: int) -> LinkWrite:
+    marked = replace(expired, expired_at=expired.expires_at, expiry_seen_at=now, version=old.version + 1)
+    return LinkWrite(old, marked, cause=Cause(records.EXPIRED, SERVICE))
 
 
 def _retire(context: Context, link: Link) -> LinkWrite:
@@ -80,4 +115,4 @@ def _retire(context: Context, link: Link) -> LinkWrite:
     along += takedowns.preserve(context.store, link)
     if link.reclaimable and context.settings.reuse_names:
         along.append(reclamation.timer(context, tombstone))
-    return LinkWrite(link, tombstone, along, Cause(RETIRED, SERVICE))
+    return LinkWrite(link, tombstone, along, Cause(records.RETIRED, SERVICE))

@@ -10,9 +10,10 @@ from hopline.access.rights import Right
 from hopline.errors import Invalid, Problem
 from hopline.links import passwords
 from hopline.links.destinations import Policy
-from hopline.links.requests import LinkEdit, Restoration, check_dates, check_expiry, default_expiry
+from hopline.links.requests import LinkEdit, Restoration, check_dates, check_expiry
 from hopline.model.fields import MAX_TAGS
 from hopline.model.link import Link
+from hopline.settings import DEFAULT_IDLE_DAYS
 
 Rule = Callable[[Link, int], Link]
 """Takes a link and the present moment, and returns the link as it should be."""
@@ -52,7 +53,7 @@ def edit(
             raise Problem("link_deleted", "The link is deleted or a tombstone. Restore it first.")
         if values.get("expires_at") != link.expires_at:
             check_expiry(values.get("expires_at"), now)
-        edited = replace(link, **values)
+        edited = _with_values(link, values)
         if add_tags or remove_tags:
             edited.tags = _retagged(edited.tags, add_tags, remove_tags)
         if password and link.password_hash and passwords.is_right(password, link.password_hash):
@@ -60,6 +61,18 @@ def edit(
         return check_dates(edited)
 
     return Action("edit", rule)
+
+
+def _with_values(link: Link, values: Values) -> Link:
+    """Return the link with these values. Either kind of end undoes an expiry that came of idleness.
+
+    An `expires_at` without `idle_days` is the link's only end, as it is for a new link.
+    """
+    if "expires_at" in values:
+        values = {"idle_days": None, **values}
+    if "idle_days" in values:
+        link = link.as_awake()
+    return replace(link, **values)
 
 
 def _retagged(tags: Sequence[str], added: Sequence[str], removed: Sequence[str]) -> list[str]:
@@ -117,27 +130,22 @@ def restored_values(request: Restoration, policy: Policy) -> Values:
     values: dict[str, Any] = {}
     if request.destination:
         values["destination"] = policy.check(request.destination)
-    if "expires_at" in request.model_fields_set:
-        values["expires_at"] = request.expires_at
+    for name in request.model_fields_set & {"expires_at", "idle_days"}:
+        values[name] = getattr(request, name)
     return values
 
 
-def restore(values: Values, reason: str | None = None) -> Action:
+def restore(values: Values, reason: str | None = None, *, default_idle_days: int = DEFAULT_IDLE_DAYS) -> Action:
+    """Return the action that brings back a link that is deleted, expired for want of visits, or a tombstone."""
+
     def rule(link: Link, now: int) -> Link:
-        restored = replace(link, deleted_at=None, **values)
+        restored = replace(link.as_awake(), deleted_at=None)
         if link.state(now) == "tombstone":
-            _check_revival(link, values.get("destination"))
-            has_expired = link.expires_at is not None and link.expires_at <= now
-            if has_expired and "expires_at" not in values:
-                restored.expires_at = default_expiry(now)
+            if "destination" not in values:
+                raise Invalid("destination", "is required: a tombstone no longer holds its own")
+            if restored.expires_at is not None and restored.expires_at <= now:
+                restored = replace(restored, expires_at=None, idle_days=link.idle_days or default_idle_days or None)
         check_expiry(values.get("expires_at"), now)
-        return check_dates(restored)
+        return check_dates(_with_values(restored, values))
 
     return Action("restore", rule, reason)
-
-
-def _check_revival(tombstone: Link, destination: str | None) -> None:
-    if tombstone.reclaimable:
-        raise Problem("link_retired", "A generated name's tombstone cannot be revived. Make a new link.")
-    if destination is None:
-        raise Invalid("destination", "is required: a tombstone no longer holds its own")

@@ -4,7 +4,7 @@ from hopline.access import rights
 from hopline.clock import MINUTE
 from hopline.errors import Invalid
 from hopline.links.orders import Creation, Order
-from hopline.links.requests import NewLink, check_dates, check_expiry, default_expiry
+from hopline.links.requests import NewLink, check_dates, check_expiry
 from hopline.model import names
 from hopline.model.link import Link
 
@@ -24,7 +24,8 @@ def draft_link(creation: Creation, order: Order, now: int) -> Link:
     _check_moments(request, now)
 
     values = request.values(creation.site.policy, dry_run=creation.dry_run)
-    values.setdefault("expires_at", default_expiry(now))
+    if "expires_at" not in values:
+        values.setdefault("idle_days", creation.context.settings.idle_days or None)
     link = Link(
         id="",
         alias=request.alias or "",

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
-from hopline.clock import to_datetime, to_moment
+from hopline.clock import to_datetime
 from hopline.errors import Invalid
 from hopline.links import passwords
 from hopline.links.destinations import Policy
@@ -14,6 +14,7 @@ from hopline.model.fields import (
     ClickCount,
     Countries,
     Devices,
+    IdleDays,
     Input,
     Languages,
     Moment,
@@ -27,7 +28,10 @@ from hopline.model.fields import (
 )
 from hopline.model.link import ADDRESS_FIELDS, DEFAULT_CACHE_SECONDS, Link, Role
 
-LIFETIME_YEARS = 5
+_IDLE_DAYS = (
+    "It expires after so many days with no visit and no change. Null: never for that reason. Left out beside "
+    "`expires_at`, it becomes null. A new link with neither gets the service's default, usually five years."
+)
 
 
 def _left_out(description: str | None = None) -> Any:
@@ -53,7 +57,8 @@ class NewVariant(Input):
 class _Editable(Input):
     status_code: StatusCode = 302
     starts_at: Moment | None = None
-    expires_at: Moment | None = _left_out("For a new link, the default is five years on. Null: never.")
+    expires_at: Moment | None = _left_out("Null: never, unless `idle_days` is given too.")
+    idle_days: IdleDays | None = _left_out(_IDLE_DAYS)
     cache_seconds: CacheSeconds = DEFAULT_CACHE_SECONDS
     title: Prose | None = None
     tags: Tags = Field(default_factory=list)
@@ -128,13 +133,7 @@ class Reason(Input):
 class Restoration(Input):
     destination: Address | None = Field(None, description="Needed for a tombstone, which has lost its own.")
     expires_at: Moment | None = _left_out()
-
-
-def default_expiry(now: int) -> int:
-    """Return the same date `LIFETIME_YEARS` on. A leap day becomes 28 February."""
-    today = to_datetime(now)
-    day = 28 if (today.month, today.day) == (2, 29) else today.day
-    return to_moment(today.replace(year=today.year + LIFETIME_YEARS, day=day, microsecond=0))
+    idle_days: IdleDays | None = _left_out()
 
 
 def check_expiry(expires_at: int | None, now: int) -> None:

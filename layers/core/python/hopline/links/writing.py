@@ -21,7 +21,7 @@ class LinkWrite:
     along: Sequence[Write] = ()
     """Other writes that must commit with it."""
     cause: Cause | None = None
-    """What its event says. Moving `effective_at` on, a reuse and the freeing of a name have no event."""
+    """What its event says. Moving `effective_at` or `alive_at` on, and the freeing of a name, have no event."""
 
     def transaction(self) -> list[Write]:
         """Return its writes. They conflict if anything else has taken the name or changed the link first."""
@@ -39,6 +39,8 @@ class LinkWrite:
         if old is None:
             return [Put(LINKS, new.to_item(), ABSENT)] if new else []
         unchanged = {"id": old.id, "version": old.version, "effective_at": old.effective_at}
+        if new and new.idled and not old.idled:  # a sign of life makes no new version
+            unchanged["alive_at"] = old.alive_at
         if new is None:
             return [Delete(LINKS, old.key, unchanged)]
         return [Put(LINKS, new.to_item(), unchanged)]

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from hopline.clock import to_moment
 from hopline.edge import MAX_CACHE_SECONDS
+from hopline.settings import MAX_IDLE_DAYS
 
 MAX_TAGS = 20
 
@@ -94,6 +95,7 @@ Prose = Annotated[str, Field(max_length=1000), AfterValidator(_prose)]
 Reference = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_label)]
 StatusCode = Annotated[Literal[301, 302, 307, 308], BeforeValidator(_no_fraction)]
 CacheSeconds = Annotated[int, Field(ge=0, le=MAX_CACHE_SECONDS, description="How long an answer may be cached.")]
+IdleDays = Annotated[int, Field(ge=1, le=MAX_IDLE_DAYS)]
 ClickCount = Annotated[int, Field(ge=0, le=10**15)]
 Password = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_label)]
 

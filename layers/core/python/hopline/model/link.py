@@ -4,11 +4,12 @@ from dataclasses import MISSING, Field, dataclass, fields, replace
 from operator import attrgetter
 from typing import Any, Literal, Self, get_origin
 
-from hopline.clock import DAY, LARGEST_STEP, sortable
+from hopline.clock import DAY, LARGEST_STEP, sortable, to_datetime, to_moment
 from hopline.errors import Damaged
 from hopline.model import layout, names
 from hopline.model.traits import Trait, fields_with, stored
-from hopline.storage.schema import LINKS
+from hopline.settings import DEFAULT_IDLE_DAYS
+from hopline.storage.schema import FORMAT, LINKS
 from hopline.storage.store import Item, Key
 
 State = Literal["active", "scheduled", "expired", "disabled", "deleted", "tombstone"]
@@ -18,9 +19,11 @@ DEFAULT_CACHE_SECONDS = 60
 INDEX_SHARDS = 4
 """The list of all links is spread over this many index partitions, each of which takes 1,000 writes a second."""
 
-# The sweeper's two stages, with which an entry in the due index starts.
+# The sweeper's stages, with which an entry in the due index starts.
+IDLING = "i"
 EXPIRING = "e"
-RETIRING = "r"
+EXPIRED = "k"
+DELETED = "r"
 
 _ADDRESSES = Trait.HOLDS_ADDRESSES | Trait.SHAPES_ANSWER | Trait.MUST_MATCH_FOR_REUSE | Trait.DROPPED_FROM_TOMBSTONE
 _FOR_EACH_VISITOR = Trait.DEPENDS_ON_REQUEST | Trait.SHAPES_ANSWER | Trait.MUST_MATCH_FOR_REUSE
@@ -44,6 +47,8 @@ class Link:
     """None in a tombstone."""
     status_code: int = stored(Trait.SHAPES_ANSWER, 302)
     expires_at: int | None = stored(Trait.SHAPES_ANSWER, None)
+    idle_days: int | None = stored(Trait.NONE, None)
+    """After so many days without a sign of life, the sweeper gives it an `expires_at`."""
     starts_at: int | None = stored(Trait.SHAPES_ANSWER, None)
     fallback_url: str | None = stored(_ADDRESSES, None)
     forward_query: bool = stored(_FOR_EACH_VISITOR, False)
@@ -65,6 +70,12 @@ class Link:
     """The expiry that the sweeper has marked. An extension makes it stale, and so undoes the mark."""
     expiry_seen_at: int | None = stored(Trait.NONE, None)
     """When the sweeper made that mark."""
+    alive_at: int | None = stored(Trait.BOOKKEEPING, None)
+    """The last sign of life that was no change: a visit that the sweeper has seen, or a reuse."""
+    idled: bool = stored(Trait.BOOKKEEPING, False)
+    """Whether `expires_at` is the sweeper's, which found the link idle."""
+    own_expiry: int | None = stored(Trait.BOOKKEEPING, None)
+    """While it is `idled`, the `expires_at` that it had before."""
     retired_at: int | None = stored(Trait.NONE, None)
     """When it last became a tombstone."""
     erased_at: int | None = stored(Trait.NONE, None)
@@ -143,19 +154,32 @@ class Link:
         return found
 
     @property
+    def idle_at(self) -> int | None:
+        """Return when it is idle unless it has a later visit, or None if idleness will not be what ends it."""
+        if self.idle_days is None or self.idled:
+            return None
+        moment = max(self.updated_at, self.alive_at or 0, self.starts_at or 0) + self.idle_days * DAY
+        if self.expires_at is not None and self.expires_at <= moment:
+            return None
+        return moment
+
+    @property
     def due(self) -> str | None:
         """Return its entry in the due index: the sweeper's next stage, and the moment from which that counts."""
         if self.destination is None:
             return None
         if self.deleted_at is not None:
-            return RETIRING + sortable(self.deleted_at)
+            return DELETED + sortable(self.deleted_at)
+        idle_at = self.idle_at
+        if idle_at is not None:
+            return IDLING + sortable(idle_at)
         if self.expires_at is None or self.fallback_url:
             return None
         if self.expired_at != self.expires_at:
             return EXPIRING + sortable(self.expires_at)
-        # The grace period starts no earlier than the last change, so an import or a restore gets all of it,
+        # It is kept from no earlier than the last change, so an import or a restore gets all of that time,
         # and no earlier than the mark, so a clock that jumps ahead takes none of it.
-        return RETIRING + sortable(max(self.expires_at, self.updated_at, self.expiry_seen_at or 0))
+        return EXPIRED + sortable(max(self.expires_at, self.updated_at, self.expiry_seen_at or 0))
 
     def state(self, now: int) -> State:
         if self.destination is None:
@@ -180,6 +204,16 @@ class Link:
         # A marked link stays expired when the clock steps back. A mark from the far future was a wrong clock's.
         marked_at = self.expiry_seen_at or self.expires_at
         return now >= marked_at - LARGEST_STEP
+
+    def as_idled(self, now: int) -> Self:
+        """Return the link as expired at this moment, for want of visits."""
+        return replace(self, idled=True, own_expiry=self.expires_at, expires_at=now)
+
+    def as_awake(self) -> Self:
+        """Return the link without the expiry that idleness gave it, if it did."""
+        if not self.idled:
+            return self
+        return replace(self, idled=False, own_expiry=None, expires_at=self.own_expiry)
 
     def as_tombstone(self, now: int) -> Self:
         """Return the next version of the link, which only keeps its name taken."""
@@ -217,7 +251,10 @@ class Link:
         values = {name: value for name, value in item.items() if name in _FIELDS}
         if not _is_well_formed(values):
             raise Damaged(LINKS.name, (item.get("pk", ""), item.get("sk", "")))
-        return cls(**values)
+        link = cls(**values)
+        if item.get("format", FORMAT) < 3 and _has_former_default_expiry(link):
+            return replace(link, expires_at=None, expired_at=None, expiry_seen_at=None, idle_days=DEFAULT_IDLE_DAYS)
+        return link
 
     @classmethod
     def held_by(cls, item: Item | None) -> Self | None:
@@ -225,6 +262,27 @@ class Link:
         if not item or "claimed_by" in item:
             return None
         return cls.from_item(item)
+
+
+def _has_former_default_expiry(link: Link) -> bool:
+    """Say whether a link of format 1 or 2 got its expiry by default, five years after the request that left it out.
+
+    For a link that came with a `created_at`, or was revived, only `updated_at` tells when that was.
+    """
+    if link.expires_at is None:
+        return False
+    if link.expires_at == former_default_expiry(link.created_at):
+        return True
+    is_unchanged = link.version == (1 if link.expired_at is None else 2)
+    was_revived = link.retired_at is not None
+    return (is_unchanged or was_revived) and link.expires_at == former_default_expiry(link.updated_at)
+
+
+def former_default_expiry(moment: int) -> int:
+    """Return the expiry that formats 1 and 2 gave by default: the same date five years on."""
+    start = to_datetime(moment)
+    day = 28 if (start.month, start.day) == (2, 29) else start.day
+    return to_moment(start.replace(year=start.year + 5, day=day, microsecond=0))
 
 
 def _default(field: Field[Any]) -> Any:

@@ -2,13 +2,13 @@
 
 import random
 import secrets
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from hopline.clock import SECOND, is_within
 from hopline.errors import Unavailable
 from hopline.model import layout, names
 from hopline.storage.schema import COUNTERS
-from hopline.storage.store import Delete, Item, Key, Put, Store
+from hopline.storage.store import Delete, Item, Key, Put, Store, walk
 
 IDLE = 10 * SECOND
 """How long a pool that had nothing to give, or failed, is left alone."""
@@ -42,17 +42,26 @@ def size(store: Store, most: int) -> int:
     return len(store.query(COUNTERS, _PARTITION, limit=most))
 
 
+def freed(store: Store) -> Iterator[Item]:
+    """Yield the entries whose names were once a link's."""
+    return (item for item in walk(store, COUNTERS, _PARTITION, page=1000) if "former_owner" in item)
+
+
 class Pool:
     """Draws from the pool, and remembers when it was empty."""
 
     def __init__(self) -> None:
         self._idle_since = -IDLE
 
-    def draw(self, store: Store, wanted: Sequence[tuple[str, str]], now: int) -> list[Item | None]:
+    def draw(
+        self, store: Store, wanted: Sequence[tuple[str, str]], now: int, *, reuse_names: bool = True
+    ) -> list[Item | None]:
         """Return an entry for each owner and domain, or None where the pool has none for it."""
         entries = []
         if wanted and not is_within(now, self._idle_since, IDLE):
             entries = self._read(store, len(wanted) + _SPARE, now)
+        if not reuse_names:
+            entries = [item for item in entries if "former_owner" not in item]
         random.shuffle(entries)
         return [_take(entries, owner, domain) for owner, domain in wanted]
 

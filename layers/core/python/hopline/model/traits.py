@@ -24,7 +24,7 @@ class Trait(Flag):
     FREE_TEXT = auto()
     """It is a caller's text, or a list of texts, and counts toward the link's size in a cache. Erasure drops it."""
     BOOKKEEPING = auto()
-    """Every change alters it, so the history leaves it out."""
+    """The service keeps it for itself, or every change alters it, so the history leaves it out."""
 
 
 def stored(traits: Trait, default: Any = MISSING, *, factory: Callable[[], Any] | None = None) -> Any:

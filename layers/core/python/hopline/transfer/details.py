@@ -19,6 +19,7 @@ _AS_WRITTEN: dict[str, Callable[[Any], Any]] = {
     "split": cells.json_list,
     "max_clicks": cells.count,
     "clicks_used": cells.count,
+    "idle_days": cells.count,
 }
 _FRESH_LIMIT = "With their whole click limit left, as the file does not say how much was used"
 

@@ -36,7 +36,7 @@ class _Table(NamedTuple):
     """The fields by which the first line of an earlier export is known."""
 
 
-_ADDED_FIELDS = ["last_clicked_at"]
+_ADDED_FIELDS = ["last_clicked_at", "idle_days"]
 """These columns come last, so that a program finds each of the others in the same place in every release."""
 _LINKS = _Table(
     name="Links",

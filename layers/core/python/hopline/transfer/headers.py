@@ -48,6 +48,7 @@ FURTHER = {
     "created_at": "creationtimestamp",
     "starts_at": "startsat validsince",
     "expires_at": "expiresat validuntil",
+    "idle_days": "idledays",
     "deletes_at": "autodeletedat",
     "clicks": "visitssummarytotal",
     "max_clicks": "maxclicks maxvisits clicklimit clickslimit visitlimit",

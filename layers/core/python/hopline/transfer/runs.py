@@ -36,6 +36,7 @@ class Run:
     def apply_to(self, draft: Draft) -> Draft:
         """Give a draft what the run adds to its row."""
         if self.never_expires:
+            draft.request.setdefault("expires_at", None)
             draft.stated |= {"expires_at"}
         if self.campaign is None or draft.is_export:
             return draft

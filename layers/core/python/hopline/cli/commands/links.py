@@ -1,5 +1,6 @@
 """Defines the commands that make and find links."""
 
+from datetime import datetime
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -36,10 +37,17 @@ def shorten(
         print_json(link)
     else:
         typer.echo(link.short_url)
-    if link.expires_at:
-        note(f"It expires on {times.local(link.expires_at)}.")
-    else:
-        note("It never expires.")
+    note(_when_it_expires(link.expires_at, link.idle_days))
+
+
+def _when_it_expires(expires_at: datetime | None, idle_days: int | None) -> str:
+    ends = []
+    if expires_at:
+        ends.append(f"on {times.local(expires_at)}")
+    if idle_days:
+        days = "a day" if idle_days == 1 else f"{idle_days:,} days"
+        ends.append(f"after {days} without a visit")
+    return f"It expires {', or '.join(ends)}." if ends else "It never expires."
 
 
 @takes_option_group

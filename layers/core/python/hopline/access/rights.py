@@ -44,7 +44,7 @@ _SCOPE_OF: dict[Right, Scope] = {
 
 def may(caller: Caller, right: Right, owner: str | None) -> bool:
     """Say whether the caller has a right over one owner's things, or with None, over everyone's."""
-    return _is_in_scope(caller, right) and right in _rights_over(caller, owner)
+    return is_in_scope(caller, right) and right in _rights_over(caller, owner)
 
 
 def sees(caller: Caller, owner: str | None) -> bool:
@@ -78,7 +78,7 @@ def require(caller: Caller, right: Right, owner: str | None, *, field: str | Non
 
 def require_in_scope(caller: Caller, right: Right) -> None:
     """Refuse, with a 403, a key whose scopes leave out the right."""
-    if not _is_in_scope(caller, right):
+    if not is_in_scope(caller, right):
         raise Problem("forbidden", f"This key's scopes do not let it {right.value}.")
 
 
@@ -112,7 +112,7 @@ def require_moderator(caller: Caller, action: str, field: str | None = None) -> 
         raise Problem("forbidden", f"Only an admin may {action}.", field=field)
 
 
-def _is_in_scope(caller: Caller, right: Right) -> bool:
+def is_in_scope(caller: Caller, right: Right) -> bool:
     return caller.scopes is None or _SCOPE_OF.get(right) in caller.scopes
 
 

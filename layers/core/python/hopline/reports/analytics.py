@@ -18,13 +18,12 @@ from hopline.clicks.buckets import Buckets, ReportQuery
 from hopline.clock import to_datetime
 from hopline.context import Context
 from hopline.errors import Problem
-from hopline.links import variants
 from hopline.links.site import Site
 from hopline.reports import breakdowns
 from hopline.reports.asking import WAIT_SECONDS, Asker
 from hopline.reports.pickups import freshness_at_first_request, present_freshness
 from hopline.reports.requests import UTM, AnalyticsQuery
-from hopline.reports.scope import Listed, Scope, present_links, scope_of
+from hopline.reports.scope import Listed, Scope, present_links, scope_of, shows_contents, variant_names
 from hopline.storage.queries import Pending
 
 if TYPE_CHECKING:
@@ -125,7 +124,9 @@ class _Reporter:
         for domain, count in totals.of("domain").items():
             domains[None if domain is None else self.site.host_of(domain)] += count
         by = {
-            "tag": breakdowns.most_first(breakdowns.with_value(totals.of("tag"))),
+            "tag": breakdowns.most_first(breakdowns.with_value(totals.of("tag")))
+            if shows_contents(self.caller)
+            else {},
             "owner": breakdowns.of_dimension(totals.of("owner"), clicks),
             "domain": breakdowns.of_dimension(domains, clicks),
             "source": breakdowns.of_dimension(totals.of("source"), clicks),
@@ -146,7 +147,7 @@ class _Reporter:
         for link_id, link in present_links(self.context, self.caller, clicks_of):
             clicks = clicks_of[link_id]
             short_url = self.site.short_url(link) if link else None
-            title = link.title if link else None
+            title = link.title if link and shows_contents(self.caller) else None
             top.append(resources.TopLink(id=link_id, short_url=short_url, title=title, clicks=clicks))
             if isinstance(self.scope, Listed):
                 totals.add_link(link, clicks)
@@ -168,4 +169,4 @@ class _Reporter:
         """Name the variants of a single link. A report of several links has none."""
         if not counts or not isinstance(self.scope, Listed) or not self.scope.only:
             return {}
-        return breakdowns.of_variants(counts, variants.addresses(self.context, self.scope.only))
+        return breakdowns.of_variants(counts, variant_names(self.context, self.caller, self.scope.only))

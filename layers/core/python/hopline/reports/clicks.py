@@ -9,13 +9,12 @@ from hopline.clicks.buckets import exact_range
 from hopline.clicks.dimensions import OTHER
 from hopline.clock import to_datetime
 from hopline.context import Context
-from hopline.links import variants
 from hopline.links.site import Site
 from hopline.reports.asking import WAIT_SECONDS, Asker
 from hopline.reports.cursors import Cursor, id_text
 from hopline.reports.pickups import freshness_at_first_request
 from hopline.reports.requests import ClickQuery
-from hopline.reports.scope import present_links, scope_of
+from hopline.reports.scope import present_links, scope_of, shows_contents, variant_names
 
 if TYPE_CHECKING:
     from hopline.reports.click_rows import ClickRow
@@ -84,8 +83,9 @@ def _details(
         if link is None:
             yield link_id, _Details(None, None, {})
             continue
-        addresses = variants.addresses(context, link) if link_id in split_links else {}
-        yield link_id, _Details(site.short_url(link), link.external_id, addresses)
+        addresses = variant_names(context, caller, link) if link_id in split_links else {}
+        external_id = link.external_id if shows_contents(caller) else None
+        yield link_id, _Details(site.short_url(link), external_id, addresses)
 
 
 def _view(row: "ClickRow", kind: str, details: _Details) -> resources.Click:

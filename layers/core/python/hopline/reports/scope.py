@@ -8,7 +8,7 @@ from hopline.access.caller import Caller
 from hopline.access.rights import Right
 from hopline.context import Context
 from hopline.errors import Damaged, Invalid
-from hopline.links import tags
+from hopline.links import tags, variants
 from hopline.links.site import Site
 from hopline.model import layout
 from hopline.model.link import Link
@@ -73,6 +73,19 @@ def present_links(context: Context, caller: Caller, link_ids: Iterable[str]) -> 
             link = links.get(link_id)
             if link is None or rights.may(caller, Right.READ_REPORTS, link.owner):
                 yield link_id, link
+
+
+def shows_contents(caller: Caller) -> bool:
+    """Say whether a report may hold what a link's author wrote, where a recipient's data can be."""
+    return rights.is_in_scope(caller, Right.READ_LINKS)
+
+
+def variant_names(context: Context, caller: Caller, link: Link) -> dict[str, str]:
+    """Return the name of each of a link's variants, by id: its address, or a number where that is not shown."""
+    addresses = variants.addresses(context, link)
+    if shows_contents(caller):
+        return addresses
+    return {variant: f"variant {number}" for number, variant in enumerate(addresses, 1)}
 
 
 def _read(context: Context, link_ids: list[str]) -> dict[str, Link]:

@@ -6,15 +6,15 @@ from pydantic import BaseModel, Field, SkipValidation
 
 from hopline import resources
 from hopline.api import parsing
-from hopline.api.replies import link_reply
+from hopline.api.replies import view_reply
 from hopline.api.routing import Call, Routes, json_reply
 from hopline.edge.gateway import Reply
 from hopline.errors import Problem
 from hopline.links.create import create
 from hopline.links.orders import Created
 from hopline.links.receipts import KeyedRequest
+from hopline.links.replays import created_views
 from hopline.links.requests import NewLink
-from hopline.links.views import link_views
 from hopline.model.fields import Input
 
 routes = Routes()
@@ -46,7 +46,8 @@ def create_link(call: Call, request: NewLink) -> Reply:
     result = _create(call, {0: request})[0]
     if isinstance(result, Problem):
         raise result
-    return link_reply(call, result.link, _status(result))
+    (view,) = created_views(call.context, call.site, [result])
+    return view_reply(view, _status(result))
 
 
 @routes.on("POST", "/v1/links/batch", {200: BatchResults}, body=Batch, item=NewLink, headers=("Idempotency-Key",))
@@ -72,9 +73,7 @@ def _create(call: Call, requests: dict[int, NewLink], *, dry_run: bool = False) 
 
 def _batch_results(call: Call, results: list[Created | Problem]) -> BatchResults:
     made = [result for result in results if isinstance(result, Created)]
-    links = [result.link for result in made]
-    all_new = all(result.is_new for result in made)
-    views = iter(link_views(call.context, call.site, links, new=all_new))
+    views = iter(created_views(call.context, call.site, made))
 
     entries: list[BatchLink | BatchError] = []
     for result in results:

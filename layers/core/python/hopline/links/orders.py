@@ -18,6 +18,8 @@ from hopline.storage.store import Item, Key
 class Created:
     link: Link
     is_new: bool
+    is_replay: bool = False
+    """Whether the link is a receipt's copy, which is shown as it was made."""
 
 
 @dataclass(frozen=True)

@@ -26,10 +26,11 @@ _STORED_FIELDS = [field.name for field in fields(Link)]
 def link_views(context: Context, site: Site, links: Sequence[Link], *, new: bool = False) -> list[resources.Link]:
     """Return the links with their short URLs and counts. `new` links have no clicks to read."""
     totals: dict[str, ledger.Total] | None = {}
+    used = {link.id: 0 for link in links if link.max_clicks}
     if not new:
         link_ids = [link.id for link in links]
         totals = _read_counts(context, lambda: ledger.totals(context.clicks, link_ids))
-    used = _read_counts(context, lambda: click_limit.used(context.store, links)) or {}
+        used = _read_counts(context, lambda: click_limit.used(context.store, links)) or {}
     erased = _erased_ids(context, links)
     now = context.clock()
 

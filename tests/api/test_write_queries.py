@@ -14,6 +14,8 @@ def test_every_write_refuses_dry_run_and_its_bodys_fields_in_the_query(sqlite_se
             continue
         fields = operation.body.model_fields if operation.body else ()
         for name in "dry_run", "dry-run", "dryRun", *fields:
+            if operation.query and name in operation.query.model_fields:
+                continue
             response = admin.request(operation.method, operation.path.replace("{id}", link["id"]), params={name: "1"})
             assert refusal(response) == (422, "invalid", name), operation.path
             assert "Nothing was changed" in response.json()["detail"]

@@ -3,11 +3,13 @@
 import hmac
 import re
 import threading
+from dataclasses import replace
 
 from cachetools import TTLCache
 
-from hopline.access import key_records, tokens, workspaces
+from hopline.access import key_records, makers, tokens, workspaces
 from hopline.access.caller import ADMIN, Caller
+from hopline.access.key_records import ApiKey
 from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.errors import Problem
@@ -20,6 +22,11 @@ _KEY_SHAPE = re.compile(r"hl_[0-9A-Za-z]{40}")
 def check_unexpired(context: Context, caller: Caller) -> None:
     if caller.expires_at is not None and caller.expires_at <= context.clock():
         raise Problem("unauthorized", "The key has expired.", field="Authorization")
+
+
+def check_maker(context: Context, key: ApiKey) -> None:
+    if makers.has_lapsed(context, key):
+        raise Problem("unauthorized", "The key ended with its maker's access.", field="Authorization")
 
 
 class Authenticator:
@@ -53,7 +60,9 @@ class Authenticator:
         key = key_records.find(self._context.store, hashed)
         if key is None:
             return None
-        return self._keep(hashed, workspaces.admit(self._context, key.caller()))
+        holder = workspaces.admit(self._context, key.caller())
+        check_maker(self._context, key)
+        return self._keep(hashed, holder)
 
     def _bearer(self, token: str) -> Caller | None:
         """Return the caller that an access token names.
@@ -67,7 +76,7 @@ class Authenticator:
         entry = repr((named.owner, named.role, sorted(named.claimed.items())))
         known = self._cached(entry)
         if known:
-            return known
+            return replace(known, token_issued_at=named.token_issued_at)
         return self._keep(entry, workspaces.admit(self._context, named, by_token=True))
 
     def _cached(self, entry: str) -> Caller | None:

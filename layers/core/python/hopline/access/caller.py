@@ -27,6 +27,8 @@ class Caller:
     """The access that it has to each workspace."""
     claimed: Mapping[str, Access] = field(default_factory=dict, hash=False)
     """The access that a token's groups ask for. It counts where the workspace exists."""
+    token_issued_at: int | None = field(default=None, compare=False)
+    """None unless the caller came with a token."""
 
     @property
     def is_admin(self) -> bool:

@@ -62,6 +62,7 @@ def present(context: Context, caller: Caller, credential: Credential | None = No
     if item is None or key_records.is_revoked(item):
         raise Problem("unauthorized", "The key was revoked.", field="Authorization")
     authentication.check_unexpired(context, holder)
+    authentication.check_maker(context, ApiKey.from_item(item))
     return holder
 
 

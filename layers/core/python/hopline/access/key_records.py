@@ -59,6 +59,9 @@ class ApiKey:
             expires_at=self.expires_at,
         )
 
+    def lasts_as_long_as(self, other: "ApiKey") -> bool:
+        return self.expires_at is None or (other.expires_at is not None and self.expires_at >= other.expires_at)
+
     def caller(self) -> Caller:
         """Return who holds this key, as yet without workspaces."""
         scopes = None if self.scopes is None else frozenset(self.scopes)

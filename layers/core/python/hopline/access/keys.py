@@ -1,15 +1,15 @@
 """Issues, lists and revokes API keys. An admin runs all keys, and a manager those under the workspace's name."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from hopline.access import credentials, key_records, rights, tokens, workspaces
+from hopline.access import credentials, key_records, makers, revocation, rights, tokens, workspaces
 from hopline.access.caller import ADMIN, SERVICE_NAMES, Caller, Scope
 from hopline.access.key_records import ApiKey
+from hopline.access.revocation import Keyring, Loss
 from hopline.access.rights import Right
 from hopline.clock import to_datetime
 from hopline.context import Context
@@ -19,7 +19,7 @@ from hopline.model import names
 from hopline.model.fields import Input, Moment, Owner, Tag
 from hopline.model.link import Role
 from hopline.storage.schema import KEYS
-from hopline.storage.store import ABSENT, Conflict, Item, Put
+from hopline.storage.store import ABSENT, Put
 
 Scopes = Annotated[list[Scope], Field(min_length=1), AfterValidator(lambda scopes: list(dict.fromkeys(scopes)))]
 
@@ -32,21 +32,39 @@ class NewKey(Input):
     expires_at: Moment | None = None
 
 
+class Listed(NamedTuple):
+    key: ApiKey
+    created_by: str | None
+
+
 def new_secret() -> str:
     return f"hl_{names.generate(40)}"
 
 
 def issue(context: Context, caller: Caller, request: NewKey) -> tuple[ApiKey, str]:
     """Make an API key, and return it with its secret."""
-    caller = credentials.present(context, caller)
-    _require_no_wider(caller, request)
-    _check(context, request)
+    caller = _require_may_issue(context, caller, request)
     secret = new_secret()
     hashed = key_records.hash_of(secret)
     key = ApiKey(id=key_records.id_of(hashed), created_at=context.clock(), **dict(request))
     event = record(context, caller, "key.created", subject=key.id, owner=key.owner, after=asdict(key))
-    context.store.write(Put(KEYS, key.to_item(hashed), ABSENT), event)
+    item = key.to_item(hashed)
+    context.store.write(Put(KEYS, item, ABSENT), *makers.writes(key.id, makers.as_maker(context, caller, key)), event)
+    # An end of access that came after the check may have missed this key. One that comes from now on will find it.
+    try:
+        _require_may_issue(context, caller, request)
+    except Problem as problem:
+        revocation.write(context, caller, item, reason=problem.detail)
+        raise
     return key, secret
+
+
+def _require_may_issue(context: Context, caller: Caller, request: NewKey) -> Caller:
+    """Return the caller as read past the cache, or refuse the request."""
+    caller = credentials.present(context, caller)
+    _require_no_wider(caller, request)
+    _check(context, request)
+    return caller
 
 
 def _require_no_wider(caller: Caller, request: NewKey) -> None:
@@ -87,42 +105,45 @@ def warning_about(key: ApiKey) -> str | None:
     return None
 
 
-def list_keys(context: Context, caller: Caller, owner: str | None = None) -> list[ApiKey]:
+def list_keys(context: Context, caller: Caller, owner: str | None = None) -> list[Listed]:
     """Return the keys that the caller runs and that are not revoked, newest first."""
     _require_some_keys(caller)
     if rights.sees(caller, owner):
         rights.require(caller, Right.RUN_KEYS, owner, field="owner")
-    keys = [ApiKey.from_item(item) for item in unrevoked(context, owner)]
-    visible = [key for key in keys if _runs(caller, key)]
-    return sorted(visible, key=lambda key: key.created_at, reverse=True)
+    ring = Keyring(context)
+    listed = []
+    for key in sorted(ring.keys.values(), key=lambda key: key.created_at, reverse=True):
+        if key.id in ring.unrevoked and owner in (None, key.owner) and _runs(caller, key):
+            maker = ring.makers.get(key.id)
+            listed.append(Listed(key, maker.name if maker else None))
+    return listed
 
 
-def revoke(context: Context, caller: Caller, key_id: str) -> None:
-    """Revoke a key. A repeated request succeeds too."""
+def revoke(
+    context: Context, caller: Caller, key_id: str, keep: Sequence[str] = (), *, dry_run: bool = False
+) -> list[str]:
+    """Revoke a key, and return the ids of those that end with it. A repeated request succeeds too.
+
+    An admin who has another admin key keeps the role, and so the keys that they made.
+    """
     caller = credentials.present(context, caller)
     _require_some_keys(caller)
     item = key_records.read(context.store, key_id)
     if item is None or not _runs(caller, ApiKey.from_item(item)):
         raise Problem("not_found", "There is no such key.")
-    if not key_records.is_revoked(item):
-        write_revocation(context, caller, item)
-
-
-def write_revocation(context: Context, caller: Caller, item: Item) -> None:
-    """Take the hash out of a key's item."""
     key = ApiKey.from_item(item)
-    revoked = item | {"revoked_at": context.clock()}
-    hashed = revoked.pop("hash")
-    event = record(context, caller, "key.revoked", subject=key.id, owner=key.owner, before=asdict(key))
-    with suppress(Conflict):  # another revocation was first
-        context.store.write(Put(KEYS, revoked, {"hash": hashed}), event)
 
+    def commit() -> None:
+        if not key_records.is_revoked(item):
+            was_last = key.role == "admin" and not Keyring(context).admin_keys(key.owner, without=[key.id])
+            revocation.write(context, caller, item, with_its_keys=was_last)
 
-def unrevoked(context: Context, owner: str | None) -> Iterator[Item]:
-    """Yield the items of one owner's keys, or with None everyone's, that are not revoked."""
-    for item in key_records.every(context.store):
-        if not key_records.is_revoked(item) and owner in (None, item["owner"]):
-            yield item
+    if key.role != "admin" and not keep:  # no role rests on it
+        if not dry_run:
+            commit()
+        return []
+    loss = Loss(person=key.owner, reason=f"The admin key of {key.owner} was revoked.", key_id=key.id)
+    return revocation.take_away(context, caller, loss, commit, keep, dry_run=dry_run)
 
 
 def has_had_key(context: Context, owner: str) -> bool:

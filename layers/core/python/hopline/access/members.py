@@ -1,10 +1,14 @@
 """Lists, sets and removes the members of a workspace."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from hopline.access import credentials, rights, tokens, workspaces
+from hopline.access import credentials, revocation, rights, tokens, workspaces
 from hopline.access.caller import Access, Caller
+from hopline.access.key_records import ApiKey
+from hopline.access.makers import Maker
+from hopline.access.revocation import Loss
 from hopline.access.rights import Right
 from hopline.context import Context
 from hopline.errors import Invalid, Problem, Unavailable
@@ -30,20 +34,63 @@ def list_members(context: Context, caller: Caller, name: str) -> list[Member]:
     return sorted(Member(item["person"], item["access"]) for item in workspaces.members(context, name))
 
 
-def set_member(context: Context, caller: Caller, name: str, person: str, access: Access) -> None:
-    """Add a person to a workspace, or change their access."""
-    _require_present_manager(context, caller, name)
+def set_member(
+    context: Context,
+    caller: Caller,
+    name: str,
+    person: str,
+    access: Access,
+    keep: Sequence[str] = (),
+    *,
+    dry_run: bool = False,
+) -> list[str]:
+    """Add a person to a workspace, or change their access. Return the ids of the keys that a demotion ends."""
+    caller = _require_present_manager(context, caller, name)
     if workspaces.exists(context, person):
         raise Invalid("person", "is a workspace, which cannot be a member")
     if tokens.is_offboarded(context, person):
         raise Invalid("person", "was offboarded. Readmit them first")
+    if access != "manager":
+        return _demote(context, caller, name, person, access, keep, dry_run=dry_run)
+    if keep:
+        raise Invalid("keep_keys", "has no use here: a manager's keys go on")
+    if dry_run:
+        return []
+    if workspaces.stored_access(context, name, person) != "manager":
+        # What had not yet replicated at a demotion must not come back to life.
+        revocation.sweep(context, caller, _loss_of(name, person, older_keys_too=False))
     _change(context, caller, name, person, access)
+    return []
 
 
-def remove_member(context: Context, caller: Caller, name: str, person: str) -> None:
-    """Take a person out of a workspace. Its links stay, whoever made them."""
-    _require_present_manager(context, caller, name)
-    _change(context, caller, name, person, None)
+def remove_member(
+    context: Context, caller: Caller, name: str, person: str, keep: Sequence[str] = (), *, dry_run: bool = False
+) -> list[str]:
+    """Take a person out of a workspace, and return the ids of the keys that this ends. Its links stay."""
+    caller = _require_present_manager(context, caller, name)
+    return _demote(context, caller, name, person, None, keep, dry_run=dry_run)
+
+
+def _demote(
+    context: Context,
+    caller: Caller,
+    name: str,
+    person: str,
+    access: Access | None,
+    keep: Sequence[str],
+    *,
+    dry_run: bool,
+) -> list[str]:
+    """Give a person less than a manager's access, and end the keys that they made as one."""
+    commit = partial(_change, context, caller, name, person, access)
+    return revocation.take_away(context, caller, _loss_of(name, person), commit, keep, dry_run=dry_run)
+
+
+def _loss_of(name: str, person: str, *, older_keys_too: bool = True) -> Loss:
+    def made_as_manager(key: ApiKey, maker: Maker) -> bool:
+        return maker.basis == "membership" and key.owner == name and (older_keys_too or not maker.from_audit_log)
+
+    return Loss(person=person, reason=f"{person} is no longer a manager of {name}.", made=made_as_manager)
 
 
 def remove_everywhere(context: Context, caller: Caller, person: str) -> None:
@@ -53,9 +100,11 @@ def remove_everywhere(context: Context, caller: Caller, person: str) -> None:
         _change(context, caller, item["workspace"], person, None)
 
 
-def _require_present_manager(context: Context, caller: Caller, name: str) -> None:
+def _require_present_manager(context: Context, caller: Caller, name: str) -> Caller:
     """Check past the cache, or a manager who was just removed could let themselves back in."""
-    _require(context, credentials.present(context, caller), Right.RUN_MEMBERS, name)
+    caller = credentials.present(context, caller)
+    _require(context, caller, Right.RUN_MEMBERS, name)
+    return caller
 
 
 def _require(context: Context, caller: Caller, right: Right, name: str) -> None:

@@ -1,14 +1,20 @@
 """Ends and restores an owner's access."""
 
-from hopline.access import credentials, keys, members, rights, tokens, workspaces
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hopline.access import credentials, members, revocation, rights, tokens, workspaces
 from hopline.access.caller import ADMIN, Caller
+from hopline.access.revocation import Loss
 from hopline.context import Context
 from hopline.errors import Invalid
 from hopline.events.records import record
 
 
-def offboard(context: Context, caller: Caller, owner: str) -> list[str]:
-    """Refuse the owner from now on, end its memberships, revoke its API keys, and return their ids."""
+def offboard(
+    context: Context, caller: Caller, owner: str, keep: Sequence[str] = (), *, dry_run: bool = False
+) -> list[str]:
+    """Refuse the owner from now on, end its memberships, revoke the keys that it has or made, and return their ids."""
     _require_present_admin(context, caller, "offboard an owner")
     if owner == caller.owner:
         raise Invalid("owner", "is you: this would lock you out")
@@ -17,8 +23,12 @@ def offboard(context: Context, caller: Caller, owner: str) -> list[str]:
         raise Invalid("owner", cause)
     if workspaces.exists(context, owner):
         raise Invalid("owner", "is a workspace, not a person. Remove its members or revoke its keys instead")
-    _set_status(context, caller, owner, offboarded=True)
-    return _take_away(context, caller, owner)
+
+    def commit() -> None:
+        _set_status(context, caller, owner, offboarded=True)
+        members.remove_everywhere(context, caller, owner)
+
+    return revocation.take_away(context, caller, _loss_of(owner), commit, keep, dry_run=dry_run)
 
 
 def readmit(context: Context, caller: Caller, owner: str) -> None:
@@ -26,7 +36,9 @@ def readmit(context: Context, caller: Caller, owner: str) -> None:
     _require_present_admin(context, caller, "readmit an owner")
     if tokens.is_offboarded(context, owner):
         # What had not yet replicated at the offboarding must not come back to life.
-        _take_away(context, caller, owner)
+        refused = replace(_loss_of(owner), made=lambda key, maker: not maker.from_audit_log)
+        revocation.sweep(context, caller, refused)
+        members.remove_everywhere(context, caller, owner)
     _set_status(context, caller, owner, offboarded=False)
 
 
@@ -46,10 +58,5 @@ def _set_status(context: Context, caller: Caller, owner: str, *, offboarded: boo
     tokens.set_offboarded(context, owner, offboarded, *events)
 
 
-def _take_away(context: Context, caller: Caller, owner: str) -> list[str]:
-    """Revoke the owner's keys, end its memberships, and return the keys' ids."""
-    items = list(keys.unrevoked(context, owner))
-    for item in items:
-        keys.write_revocation(context, caller, item)
-    members.remove_everywhere(context, caller, owner)
-    return [item["sk"] for item in items]
+def _loss_of(owner: str) -> Loss:
+    return Loss(person=owner, reason=f"{owner} was offboarded.", made=lambda key, maker: True, own_keys=True)

@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from hopline.access.caller import ACCESSES, ADMIN, Access, Caller
+from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.errors import Problem
 from hopline.model.layout import digest
@@ -24,11 +25,12 @@ def caller_of(context: Context, claims: dict[str, Any]) -> Caller:
     if settings.oidc_groups_claim:
         claimed = _access_of_groups(_values(_claim(claims, settings.oidc_groups_claim)))
     roles = _values(_claim(claims, settings.oidc_role_claim))
+    issued_at = int(claims["iat"]) * SECOND if "iat" in claims else context.clock()
     if settings.oidc_admin_role in roles:
-        return Caller(owner, "admin", claimed=claimed)
+        return Caller(owner, "admin", claimed=claimed, token_issued_at=issued_at)
     if owner == ADMIN.owner:  # a member of that name would get the first admin's links
         raise _refused(f"only an admin may be the owner {owner!r}")
-    return Caller(owner, "member", claimed=claimed)
+    return Caller(owner, "member", claimed=claimed, token_issued_at=issued_at)
 
 
 def _is_usable_owner(owner: object) -> bool:

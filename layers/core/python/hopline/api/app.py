@@ -1,6 +1,7 @@
 """What every API request goes through: the origin check, CORS, routing, the key, the limits, and the log line."""
 
-from hopline.access import key_uses, limits
+from hopline import edge
+from hopline.access import key_uses, limits, revocation
 from hopline.access.authentication import Authenticator
 from hopline.access.caller import Caller
 from hopline.api import cors
@@ -22,6 +23,7 @@ class Api:
         self._router = Router(routes)
         self._authenticator = Authenticator(context)
         self._key_uses = key_uses.Recorder(context)
+        self._tokens = revocation.TokenWatch(context)
         self._log = RequestLog(context)
 
     def __call__(self, event: Event) -> Reply:
@@ -78,6 +80,8 @@ class Api:
             raise
         if caller.key_id:
             self._key_uses.note(caller.key_id)
+        elif edge.function_for(gateway.method_of(event), event["rawPath"]) == "manage":  # no other may write a key
+            self._tokens.note(caller)
         return caller
 
     def _problem(self, error: Exception) -> Problem:

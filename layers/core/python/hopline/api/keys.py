@@ -1,9 +1,9 @@
 """The routes that manage API keys and their owners."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from hopline import resources
 from hopline.access import key_uses, keys, offboarding
@@ -27,8 +27,32 @@ class OwnerName(Input):
     owner: Owner
 
 
-class Offboarded(BaseModel):
-    revoked_keys: list[str]
+class Adoption(Input):
+    keep_keys: list[Annotated[str, Field(pattern="^[0-9a-f]{20}$")]] = Field(
+        default_factory=list, description="Ids of keys that would be revoked, and that you adopt instead."
+    )
+
+
+class Preview(Input):
+    dry_run: bool = Field(False, description="Give the keys that it would revoke, and change nothing.")
+
+
+class PreviewQuery(Preview):
+    """A DELETE's dry run is in its query, which no proxy drops."""
+
+    model_config = ConfigDict(strict=False)
+
+
+class RevocationQuery(PreviewQuery):
+    model_config = ConfigDict(extra="ignore")  # as in release 0.1, where the route read no query
+
+
+class Offboarding(OwnerName, Adoption, Preview):
+    pass
+
+
+class Offboarded(resources.Revocation):
+    pass
 
 
 class KeyList(BaseModel):
@@ -57,29 +81,36 @@ def get_identity(call: Call) -> Reply:
 def create_key(call: Call, request: NewKey) -> Reply:
     """Make a key. For admins, and for managers under their workspace's name."""
     key, secret = keys.issue(call.context, call.caller, request)
-    return json_reply(201, resources.IssuedKey(key=secret, warning=keys.warning_about(key), **_shown(key)))
+    shown = _shown(call, key, call.caller.owner)
+    return json_reply(201, resources.IssuedKey(key=secret, warning=keys.warning_about(key), **shown))
 
 
 @routes.on("GET", "/v1/keys", {200: KeyList}, query=KeyQuery)
 def list_keys(call: Call, query: KeyQuery) -> Reply:
     """List the keys that are not revoked. An admin gets all, and a manager the workspace's."""
     listed = keys.list_keys(call.context, call.caller, query.owner)
-    last_uses = key_uses.last_uses(call.context.store, [key.id for key in listed])
-    items = [resources.ApiKey(**_shown(key, last_uses.get(key.id))) for key in listed]
+    last_uses = key_uses.last_uses(call.context.store, [key.id for key, _ in listed])
+    items = [resources.ApiKey(**_shown(call, key, maker, last_uses.get(key.id))) for key, maker in listed]
     return json_reply(200, KeyList(items=items))
 
 
-@routes.on("DELETE", "/v1/keys/{id}", {204: None})
-def revoke_key(call: Call) -> Reply:
-    """Revoke a key, within 60 seconds. For admins, and for the managers of its workspace."""
-    keys.revoke(call.context, call.caller, call.path_id)
-    return reply(204, {})
+@routes.on("DELETE", "/v1/keys/{id}", {204: None, 200: resources.Revocation}, body=Adoption, query=RevocationQuery)
+def revoke_key(call: Call, body: Adoption, query: RevocationQuery) -> Reply:
+    """Revoke a key, within 60 seconds. For admins, and for the managers of its workspace.
+
+    With an admin's last admin key go the keys that they made, and a 200 lists those.
+    """
+    revoked = keys.revoke(call.context, call.caller, call.path_id, body.keep_keys, dry_run=query.dry_run)
+    return revocation_reply(revoked, dry_run=query.dry_run)
 
 
-@routes.on("POST", "/v1/owners/offboard", {200: Offboarded}, body=OwnerName)
-def offboard_owner(call: Call, body: OwnerName) -> Reply:
-    """Revoke an owner's keys and refuse its tokens, within 60 seconds. Its links keep working. For admins."""
-    revoked = offboarding.offboard(call.context, call.caller, body.owner)
+@routes.on("POST", "/v1/owners/offboard", {200: Offboarded}, body=Offboarding)
+def offboard_owner(call: Call, body: Offboarding) -> Reply:
+    """Revoke the keys that an owner has or made, and refuse its tokens, within 60 seconds. For admins.
+
+    Its links keep working.
+    """
+    revoked = offboarding.offboard(call.context, call.caller, body.owner, body.keep_keys, dry_run=body.dry_run)
     return json_reply(200, Offboarded(revoked_keys=revoked))
 
 
@@ -90,7 +121,14 @@ def readmit_owner(call: Call, body: OwnerName) -> Reply:
     return reply(204, {})
 
 
-def _shown(key: ApiKey, last_used_at: int | None = None) -> dict[str, Any]:
+def revocation_reply(revoked: list[str], *, dry_run: bool) -> Reply:
+    """Answer a DELETE with the keys that it ends, or with no content if it has ended none."""
+    if revoked or dry_run:
+        return json_reply(200, resources.Revocation(revoked_keys=revoked))
+    return reply(204, {})
+
+
+def _shown(call: Call, key: ApiKey, created_by: str | None, last_used_at: int | None = None) -> dict[str, Any]:
     moments = {"created_at": key.created_at, "expires_at": key.expires_at, "last_used_at": last_used_at}
     times = {name: to_datetime(moment) for name, moment in moments.items() if moment is not None}
-    return asdict(key) | times
+    return asdict(key) | times | {"created_by": created_by, "in_use": key.id == call.caller.key_id}

@@ -122,13 +122,15 @@ def query_values(event: Event) -> dict[str, str]:
     return _unique_members(pairs)
 
 
-def check_write_query(event: Event, body_fields: Collection[str]) -> None:
+def check_write_query(event: Event, body_fields: Collection[str], query_fields: Collection[str]) -> None:
     """Refuse a parameter that the caller must have meant to shape the write. Any other is ignored."""
     for name, _ in parse_qsl(event.get("rawQueryString") or "", keep_blank_values=True):
+        if name in query_fields:
+            continue
         if name in body_fields:
             raise Invalid(name, "belongs in the JSON body, not in the query. Nothing was changed")
         if _DRY_RUN.fullmatch(name):
-            raise Invalid(name, "is not taken here: only a batch or a job has a dry run. Nothing was changed")
+            raise Invalid(name, "is not taken here. Nothing was changed")
 
 
 def validate(model: type[Model], values: Any, whole: str = "body") -> Model:

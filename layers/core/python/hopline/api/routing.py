@@ -80,7 +80,7 @@ class Operation:
     def run(self, call: Call) -> Reply:
         """Validate the request, and hand it to the route's function."""
         if self.method != "GET":
-            parsing.check_write_query(call.event, self._body_fields())
+            parsing.check_write_query(call.event, self._body_fields(), self.query.model_fields if self.query else ())
         arguments = []
         if self.body:
             arguments.append(parsing.validate(self.body, call.document))

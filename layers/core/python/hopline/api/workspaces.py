@@ -6,9 +6,10 @@ from hopline import resources
 from hopline.access import directory, members
 from hopline.access.caller import Access
 from hopline.api import parsing
+from hopline.api.keys import Adoption, Preview, PreviewQuery, revocation_reply
 from hopline.api.routing import Call, Routes, json_reply
 from hopline.clock import to_datetime
-from hopline.edge.gateway import Reply, reply
+from hopline.edge.gateway import Reply
 from hopline.model.fields import Input, Owner
 
 routes = Routes()
@@ -20,7 +21,7 @@ class NewWorkspace(Input):
     name: Owner
 
 
-class MemberAccess(Input):
+class MemberAccess(Adoption, Preview):
     access: Access
 
 
@@ -60,18 +61,28 @@ def list_members(call: Call, query: Input) -> Reply:
 
 @routes.on("PUT", _MEMBER, {200: resources.Member}, body=MemberAccess, query=Input)
 def set_member(call: Call, request: MemberAccess, query: Input) -> Reply:
-    """Add a member or change their access, within 60 seconds. For managers and admins."""
+    """Add a member or change their access, within 60 seconds. For managers and admins.
+
+    A manager who is demoted loses the keys that they made for the workspace.
+    """
     path = parsing.validate(MemberPath, call.path_parameters, "path")
-    members.set_member(call.context, call.caller, path.name, path.person, request.access)
-    return json_reply(200, resources.Member(person=path.person, access=request.access))
+    revoked = members.set_member(
+        call.context, call.caller, path.name, path.person, request.access, request.keep_keys, dry_run=request.dry_run
+    )
+    return json_reply(200, resources.Member(person=path.person, access=request.access, revoked_keys=revoked))
 
 
-@routes.on("DELETE", _MEMBER, {204: None}, query=Input)
-def remove_member(call: Call, query: Input) -> Reply:
-    """Remove a member, within 60 seconds. For managers and admins."""
+@routes.on("DELETE", _MEMBER, {204: None, 200: resources.Revocation}, body=Adoption, query=PreviewQuery)
+def remove_member(call: Call, body: Adoption, query: PreviewQuery) -> Reply:
+    """Remove a member, within 60 seconds. For managers and admins.
+
+    With a manager go the keys that they made for the workspace, and a 200 lists those.
+    """
     path = parsing.validate(MemberPath, call.path_parameters, "path")
-    members.remove_member(call.context, call.caller, path.name, path.person)
-    return reply(204, {})
+    revoked = members.remove_member(
+        call.context, call.caller, path.name, path.person, body.keep_keys, dry_run=query.dry_run
+    )
+    return revocation_reply(revoked, dry_run=query.dry_run)
 
 
 def _view(workspace: directory.Workspace) -> resources.Workspace:

@@ -1,7 +1,7 @@
 """Holds the client's calls that decide who may do what: keys, workspaces, offboarding and the deny list."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote
 
 from hopline.client.fields import for_api
@@ -33,8 +33,9 @@ class AccessCalls:
     def list_keys(self, *, owner: str | None = None) -> list[ApiKey]:
         return [ApiKey(**item) for item in self._session.json("GET", "/v1/keys", query={"owner": owner})["items"]]
 
-    def revoke_key(self, key_id: str) -> None:
-        self._session.request("DELETE", f"/v1/keys/{quote(key_id, '')}")
+    def revoke_key(self, key_id: str, *, keep_keys: Sequence[str] = (), dry_run: bool = False) -> list[str]:
+        """Revoke a key, and return the ids of those that end with it. `keep_keys` are adopted instead."""
+        return self._delete(f"/v1/keys/{quote(key_id, '')}", keep_keys, dry_run=dry_run)
 
     def create_workspace(self, name: str) -> Workspace:
         """Make an owner that people can share. A lost answer is not retried, since the name would then be taken."""
@@ -47,16 +48,29 @@ class AccessCalls:
     def members(self, workspace: str) -> list[Member]:
         return [Member(**item) for item in self._session.json("GET", _members_path(workspace))["items"]]
 
-    def set_member(self, workspace: str, person: str, access: Literal["viewer", "editor", "manager"]) -> Member:
-        """Add a person to a workspace, or change their access."""
-        return Member(**self._session.json("PUT", _member_path(workspace, person), {"access": access}))
+    def set_member(
+        self,
+        workspace: str,
+        person: str,
+        access: Literal["viewer", "editor", "manager"],
+        *,
+        keep_keys: Sequence[str] = (),
+        dry_run: bool = False,
+    ) -> Member:
+        """Add a person to a workspace, or change their access. A demoted manager's keys end, except `keep_keys`."""
+        body = {"access": access, **_options(keep_keys, dry_run=dry_run)}
+        return Member(**self._session.json("PUT", _member_path(workspace, person), body))
 
-    def remove_member(self, workspace: str, person: str) -> None:
-        self._session.request("DELETE", _member_path(workspace, person))
+    def remove_member(
+        self, workspace: str, person: str, *, keep_keys: Sequence[str] = (), dry_run: bool = False
+    ) -> list[str]:
+        """Remove a member, and return the ids of the keys that end with them. `keep_keys` are adopted instead."""
+        return self._delete(_member_path(workspace, person), keep_keys, dry_run=dry_run)
 
-    def offboard(self, owner: str) -> list[str]:
-        """Refuse the owner's tokens, revoke its API keys, and return their ids."""
-        return list(self._session.json("POST", "/v1/owners/offboard", {"owner": owner})["revoked_keys"])
+    def offboard(self, owner: str, *, keep_keys: Sequence[str] = (), dry_run: bool = False) -> list[str]:
+        """Refuse the owner's tokens, revoke the keys that it has or made, except `keep_keys`, and return their ids."""
+        body = {"owner": owner, **_options(keep_keys, dry_run=dry_run)}
+        return list(self._session.json("POST", "/v1/owners/offboard", body)["revoked_keys"])
 
     def readmit(self, owner: str) -> None:
         self._session.request("POST", "/v1/owners/readmit", {"owner": owner})
@@ -70,6 +84,16 @@ class AccessCalls:
 
     def remove_denied_host(self, host: str) -> None:
         self._session.request("DELETE", f"/v1/denied-hosts/{quote(host, '')}")
+
+    def _delete(self, path: str, keep_keys: Sequence[str], *, dry_run: bool) -> list[str]:
+        query = {"dry_run": "true"} if dry_run else None
+        response = self._session.request("DELETE", path, _options(keep_keys) or None, query=query)
+        return [] if response.status_code == 204 else list(self._session.decoded(response)["revoked_keys"])
+
+
+def _options(keep_keys: Sequence[str], *, dry_run: bool = False) -> dict[str, Any]:
+    options = {"keep_keys": list(keep_keys), "dry_run": dry_run}
+    return {name: value for name, value in options.items() if value}
 
 
 def _members_path(workspace: str) -> str:

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from hopline.cli import times
+from hopline.cli import ending_keys, times
 from hopline.cli.connection import connect
+from hopline.cli.ending_keys import KeepKeys, Preview, Yes
 from hopline.cli.link_options import Expires, listed
-from hopline.cli.output import Json, note, print_json
+from hopline.cli.output import Json, note, print_json, summarise
 
 if TYPE_CHECKING:
     from hopline.resources import ApiKey
@@ -34,7 +35,8 @@ def list_keys(
     if as_json:
         print_json(found)
     elif found:
-        display.table(("Id", "Owner", "Role", "Made", "Name", "Scopes", "Expires", "Last used"), map(_row, found))
+        headings = ("Id", "Owner", "Role", "Made", "Name", "Scopes", "Expires", "Last used", "Made by")
+        display.table(headings, map(_row, found))
     else:
         note("No keys were found. The first admin key is never listed. `hopline keys create OWNER` makes one.")
 
@@ -43,7 +45,17 @@ def _row(key: "ApiKey") -> tuple[str | None, ...]:
     scopes = "all" if key.scopes is None else ",".join(key.scopes)
     expires = times.local(key.expires_at) if key.expires_at else "never"
     last_used = times.local(key.last_used_at) if key.last_used_at else None
-    return key.id, key.owner, key.role, times.local(key.created_at), key.name, scopes, expires, last_used
+    return (
+        key.id,
+        key.owner,
+        key.role,
+        times.local(key.created_at),
+        key.name,
+        scopes,
+        expires,
+        last_used,
+        key.created_by,
+    )
 
 
 @keys.command()
@@ -76,11 +88,25 @@ def create(
 
 
 @keys.command()
-def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")], as_json: Json = False) -> None:
-    """Revoke a key. It stops working within a minute."""
+def revoke(
+    key_id: Annotated[str, typer.Argument(metavar="ID")],
+    keep_keys: KeepKeys = None,
+    dry_run: Preview = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Revoke a key. It stops working within a minute. With an admin's last admin key go the keys that they made."""
     with connect() as client:
-        client.revoke_key(key_id)
+        keep, ending = ending_keys.review(
+            client,
+            lambda keep: client.revoke_key(key_id, keep_keys=keep, dry_run=True),
+            keep_keys,
+            may_ask=not (yes or dry_run or as_json),
+        )
+        others = [key.id for key in ending] if dry_run else client.revoke_key(key_id, keep_keys=keep)
     if as_json:
-        print_json({"revoked": key_id})
-    else:
-        note(f"Revoked {key_id}.")
+        print_json({"revoked": key_id, "revoked_keys": others, "dry_run": dry_run})
+        return
+    note(f"{key_id} would be revoked." if dry_run else f"Revoked {key_id}.")
+    if others:
+        summarise(len(others), "other key", "revoked", dry_run=dry_run)

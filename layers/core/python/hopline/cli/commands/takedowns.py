@@ -4,7 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hopline.cli import ending_keys
 from hopline.cli.connection import connect
+from hopline.cli.ending_keys import KeepKeys, Yes
+from hopline.cli.errors import CommandError
 from hopline.cli.filters import DryRun, Many
 from hopline.cli.link_options import LinkOrFilters
 from hopline.cli.option_groups import takes_option_group
@@ -110,22 +113,33 @@ def _change_of(reason: str | None) -> dict[str, str]:
 def offboard(
     owner: Annotated[str, typer.Argument(help="Who is leaving.")],
     to: Annotated[str, typer.Option(metavar="OWNER", help="Who gets the links.")],
+    keep_keys: KeepKeys = None,
     dry_run: DryRun = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """For admins: end an owner's access, and hand its links to another. They keep working."""
+    """For admins: end an owner's access and the keys that it made, and hand its links to another. They keep working."""
     from hopline.cli import cautions, itemised
 
     if not owner or not to or owner == to:
         raise typer.BadParameter("give two different owners")
     with connect() as client:
         cautions.unknown_owner(client, to)
+        keep, ending = ending_keys.review(
+            client,
+            lambda keep: client.offboard(owner, keep_keys=keep, dry_run=True),
+            keep_keys,
+            may_ask=not (yes or dry_run or as_json),
+            leaver=owner,
+        )
+        own_key = next((key.id for key in ending if key.in_use), None)
+        if own_key and not dry_run:
+            raise CommandError(
+                "Nothing was changed: your own key would end before the links are handed over."
+                f" Give --keep-key {own_key}, or use another key."
+            )
         # Access ends first, so that no new link comes after the search.
-        if dry_run:
-            api_keys = client.list_keys()
-            key_ids = [key.id for key in api_keys if key.owner == owner]
-        else:
-            key_ids = client.offboard(owner)
+        key_ids = [key.id for key in ending] if dry_run else client.offboard(owner, keep_keys=keep)
         itemised.hand_over(client, owner, to, key_ids, dry_run=dry_run, as_json=as_json)
 
 

@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from hopline.cli import times
+from hopline.cli import ending_keys, times
 from hopline.cli.connection import connect
+from hopline.cli.ending_keys import KeepKeys, Preview, Yes
 from hopline.cli.errors import NotFound
-from hopline.cli.output import Json, note, print_json
+from hopline.cli.output import Json, note, print_json, summarise
 
 workspaces = typer.Typer(help="List and make the workspaces in which people share links, and run their members.")
 
@@ -74,26 +75,54 @@ def add(
         Literal["viewer", "editor", "manager"],
         typer.Option(help="A viewer reads, an editor also changes links, a manager also runs the workspace."),
     ],
+    keep_keys: KeepKeys = None,
+    dry_run: Preview = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Add a person to a workspace, or change their access."""
+    """Add a person to a workspace, or change their access. A demoted manager's keys for it end."""
     with connect() as client:
-        member = client.set_member(workspace, person, access)
+        keep, _ = ending_keys.review(
+            client,
+            lambda keep: client.set_member(workspace, person, access, keep_keys=keep, dry_run=True).revoked_keys,
+            keep_keys,
+            may_ask=not (yes or dry_run or as_json),
+        )
+        member = client.set_member(workspace, person, access, keep_keys=keep, dry_run=dry_run)
     if as_json:
         print_json(member)
-    else:
+        return
+    if not dry_run:
         note(f"{member.person} has {member.access} access to {workspace}. This holds within a minute.")
+    if member.revoked_keys or dry_run:
+        summarise(len(member.revoked_keys), "key", "revoked", dry_run=dry_run)
 
 
 @workspaces.command()
-def remove(workspace: Name, person: Person, as_json: Json = False) -> None:
-    """Take a person out of a workspace. The links that they made there stay."""
+def remove(
+    workspace: Name,
+    person: Person,
+    keep_keys: KeepKeys = None,
+    dry_run: Preview = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Take a person out of a workspace. The links that they made there stay, and the keys that they made end."""
     with connect() as client:
         # The service takes any name, so a slip would leave the real person their access.
         if all(member.person != person for member in client.members(workspace)):
             raise NotFound(f"{person!r} is not among the members of {workspace}. A name matches in its exact case.")
-        client.remove_member(workspace, person)
+        keep, ending = ending_keys.review(
+            client,
+            lambda keep: client.remove_member(workspace, person, keep_keys=keep, dry_run=True),
+            keep_keys,
+            may_ask=not (yes or dry_run or as_json),
+        )
+        revoked = [key.id for key in ending] if dry_run else client.remove_member(workspace, person, keep_keys=keep)
     if as_json:
-        print_json({"removed": person})
-    else:
+        print_json({"removed": person, "revoked_keys": revoked, "dry_run": dry_run})
+        return
+    if not dry_run:
         note(f"{person} is out of {workspace}. This holds within a minute.")
+    if revoked or dry_run:
+        summarise(len(revoked), "key", "revoked", dry_run=dry_run)

@@ -1,0 +1,143 @@
+"""Records who made each API key, and which role let them.
+
+The record is an item of its own. Between regions the last write of an item wins, so writing an adoption into the key's
+item could bring a revoked key back.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Literal, Self
+
+from hopline.access import key_records, tokens, workspaces
+from hopline.access.caller import ADMIN, Caller
+from hopline.access.key_records import ApiKey
+from hopline.clock import DAY
+from hopline.context import Context
+from hopline.events.records import Event
+from hopline.model.layout import digest
+from hopline.storage.schema import EVENTS, KEYS
+from hopline.storage.store import ABSENT, Expect, Item, Key, Put, walk
+
+_PARTITION = "key-maker"
+
+Basis = Literal["first_admin_key", "admin_key", "membership", "token"]
+"""Where a maker's role comes from. `membership` is a manager's, and `token` a role or a group that a token claims."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Maker:
+    """Whoever made or adopted a key."""
+
+    name: str
+    basis: Basis
+    key_id: str | None = None
+    """The key that they used."""
+    token_issued_at: int | None = None
+    """Of the token that they used. An older one says nothing about their role since."""
+    from_audit_log: bool = False
+    """Whether the key is older than these records. Only a later loss of the role ends it, so that it can be adopted."""
+
+    @classmethod
+    def from_item(cls, item: Item) -> Self:
+        return cls(**{field.name: item[field.name] for field in fields(cls) if field.name in item})
+
+
+def as_maker(context: Context, caller: Caller, key: ApiKey) -> Maker:
+    """Return the caller as the maker of a key that it may make."""
+    basis: Basis
+    if caller.key_id:
+        basis = "admin_key" if caller.is_admin else "membership"
+    elif caller.token_issued_at is None:
+        basis = "first_admin_key"
+    elif caller.is_admin:
+        basis = "token"
+    else:
+        by_group = caller.claimed.get(key.owner) == "manager" and not _manages(context, caller.owner, key)
+        basis = "token" if by_group else "membership"
+    return Maker(name=caller.owner, basis=basis, key_id=caller.key_id, token_issued_at=caller.token_issued_at)
+
+
+def writes(key_id: str, maker: Maker | None, expect: Expect | None = None) -> list[Put]:
+    """Return the writes of a key's maker. None records that nobody knows."""
+    puts = [Put(KEYS, Key(_PARTITION, key_id).item(**asdict(maker) if maker else {}), expect)]
+    if maker and maker.basis == "token":
+        puts.append(Put(KEYS, _token_mark(maker.name).item()))
+    return puts
+
+
+def has_made_by_token(context: Context, person: str) -> bool:
+    """Say whether any key ever rested on this person's token. It spares most tokens a reading of all keys."""
+    return context.store.get(KEYS, _token_mark(person)) is not None
+
+
+def _token_mark(person: str) -> Key:
+    return Key("token-maker", digest(person))
+
+
+def of_every(context: Context, keys: Mapping[str, ApiKey]) -> dict[str, Maker]:
+    """Return the known makers of all keys, by id. One that only the audit log names is stored, to outlast the log."""
+    stored = {item["sk"]: item for item in walk(context.store, KEYS, _PARTITION, page=1000)}
+    found = {key_id: Maker.from_item(item) for key_id, item in stored.items() if key_id in keys and "name" in item}
+    groups = []
+    for key in keys.values():
+        if key.id in stored:
+            continue
+        maker = _from_audit_log(context, key, keys)
+        if maker:
+            found[key.id] = maker
+        if maker or key.created_at < context.clock() - DAY:  # a new key's entry may be on its way from another region
+            groups.append(writes(key.id, maker, ABSENT))
+    if groups:
+        context.store.write_each(groups)  # what fails is looked up again
+    return found
+
+
+def _from_audit_log(context: Context, key: ApiKey, keys: Mapping[str, ApiKey]) -> Maker | None:
+    events = map(Event.from_item, walk(context.store, EVENTS, key.id, page=10))
+    made = next((event for event in events if event.type == "key.created"), None)
+    if made is None:
+        return None
+    basis: Basis
+    if made.key_id:
+        by_member = made.key_id in keys and keys[made.key_id].role == "member"
+        basis = "membership" if by_member else "admin_key"
+    elif made.actor == ADMIN.owner:
+        basis = "first_admin_key"
+    else:
+        basis = "membership" if _manages(context, made.actor, key) else "token"
+    return Maker(name=made.actor, basis=basis, key_id=made.key_id, token_issued_at=made.at, from_audit_log=True)
+
+
+def has_lapsed(context: Context, key: ApiKey) -> bool:
+    """Say whether a key's maker, or the maker of a key that it stems from, has lost their role.
+
+    Such keys are revoked when the role is lost. This catches one that was being made meanwhile, or in another region.
+    """
+    seen = set()
+    while key.id not in seen:
+        seen.add(key.id)
+        item = context.store.get(KEYS, Key(_PARTITION, key.id)) or {}
+        if "name" not in item:
+            return False
+        maker = Maker.from_item(item)
+        if not maker.from_audit_log and _is_gone(context, maker, key):
+            return True
+        parent = key_records.read(context.store, maker.key_id) if maker.key_id else None
+        if parent is None:
+            return False
+        if key_records.is_revoked(parent):
+            return bool(parent.get("with_its_keys"))
+        key = ApiKey.from_item(parent)
+    return False
+
+
+def _is_gone(context: Context, maker: Maker, key: ApiKey) -> bool:
+    if maker.basis == "first_admin_key":
+        return False
+    if maker.basis == "membership" and not _manages(context, maker.name, key):
+        return True
+    return tokens.is_offboarded(context, maker.name)
+
+
+def _manages(context: Context, person: str, key: ApiKey) -> bool:
+    return workspaces.stored_access(context, key.owner, person) == "manager"

@@ -76,8 +76,9 @@ class Replica:
     def get_many(self, table, keys):
         return {key: item for key in keys if (item := self.get(table, key))}
 
-    def scan(self, table):
-        return iter(copy.deepcopy(list(self._table(table).values())))
+    def scan(self, table, after=None):
+        items = sorted(self._table(table).values(), key=Key.of)
+        return iter(copy.deepcopy([item for item in items if after is None or Key.of(item) > after]))
 
     def query(self, table, partition, *, limit, index=None, low=None, high=None, descending=False):
         first, sort = (index.partition, index.sort) if index else ("pk", "sk")

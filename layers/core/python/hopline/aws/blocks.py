@@ -23,8 +23,11 @@ _REFUSED_TOKEN = (
 
 
 def entries_for(key: Key) -> list[str]:
-    """Return the entries that block a name. A custom name is stored case-folded and any other exactly."""
-    spellings = (key, layout.visible(key))
+    """Return the entries that block a name. A custom name is stored case-folded and any other exactly.
+
+    The common spelling stops a custom name that folds otherwise: the origin tells the edge of it.
+    """
+    spellings = (key, layout.visible(key), layout.common(layout.visible(key)))
     return sorted({spelling.pk for spelling in spellings} | {layout.folded(spelling).pk for spelling in spellings})
 
 

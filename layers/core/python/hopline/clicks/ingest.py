@@ -12,7 +12,6 @@ from hopline.context import Context
 from hopline.errors import Damaged, Unavailable
 from hopline.model import layout, lookup
 from hopline.model.link import Link
-from hopline.storage.schema import LINKS
 
 
 class Delivery(NamedTuple):
@@ -74,12 +73,11 @@ def _with_links(context: Context, visits: Mapping[int, Visit]) -> dict[int, Visi
 
 def _links_named(context: Context, names: set[tuple[str, str]]) -> dict[tuple[str, str], Link | None]:
     keys = {(host, name): layout.name_key(name, context.settings.domain_of(host)) for host, name in names}
-    spellings = [spelling for key in keys.values() for spelling in lookup.spellings(key)]
-    items = context.store.get_many(LINKS, spellings) if spellings else {}
+    read = lookup.prefetched(context.store, keys.values())
     links = {}
     for host_and_name, key in keys.items():
         try:
-            links[host_and_name] = lookup.match(key, lambda spelling: Link.held_by(items.get(spelling)))
+            links[host_and_name] = lookup.match(key, read)
         except Damaged as error:
             context.telemetry.failure("Visits to a damaged link are not counted", error)
     return links

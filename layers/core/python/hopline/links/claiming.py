@@ -9,11 +9,11 @@ from hopline.events.of_links import CREATED, Cause
 from hopline.links.orders import Created, Creation, Order, pending
 from hopline.links.replays import replay
 from hopline.links.writing import LinkWrite, write_links
-from hopline.model import layout, leases, names, pool
+from hopline.model import layout, leases, lookup, names, pool
 from hopline.model.link import Link
 from hopline.regions import homes
 from hopline.storage.schema import LINKS
-from hopline.storage.store import ABSENT, Check, Conflict, Item, Put, Store, Write, dry_run_each
+from hopline.storage.store import ABSENT, Check, Conflict, Item, Outcome, Put, Store, Write, dry_run_each, holds
 from hopline.telemetry import Metric
 
 ATTEMPTS = 8
@@ -88,14 +88,23 @@ def _generate_name(context: Context, domain: str, pool_entry: Item | None) -> st
 
 def _write(creation: Creation, home: Store, named: list[tuple[Order, Link]], began: int) -> list[Order]:
     """Write the links of one home and settle their orders. Return the orders that met a conflict."""
-    writes = [_link_write(creation, order, link) for order, link in named]
+    outcomes: dict[int, Outcome] = {}
+    ready: dict[int, LinkWrite] = {}
+    for order, link in named:
+        try:
+            ready[order.position] = _guard_common_spelling(creation, home, _link_write(creation, order, link))
+        except (Conflict, Unavailable) as error:
+            outcomes[order.position] = error
+    writes = list(ready.values())
     if creation.dry_run:
-        outcomes = dry_run_each(home, [write.transaction() for write in writes])
+        written = dry_run_each(home, [write.transaction() for write in writes])
     else:
-        outcomes = write_links(creation.context, home, writes, began)
+        written = write_links(creation.context, home, writes, began)
+    outcomes.update(zip(ready, written, strict=True))
 
     conflicted = []
-    for (order, link), failure in zip(named, outcomes, strict=True):
+    for order, link in named:
+        failure = outcomes[order.position]
         if isinstance(failure, Conflict):
             conflicted.append(order)
         else:
@@ -128,6 +137,31 @@ def _spelling_guards(link: Link) -> list[Write]:
     if not link.generated and layout.folded(key) != key:
         return [Check(LINKS, layout.folded(key), {"any_case": None})]
     return []
+
+
+def _guard_common_spelling(creation: Creation, home: Store, write: LinkWrite) -> LinkWrite:
+    """Return the write, guarded against a twin that folds otherwise, as `IŞIK` is of `ışık`.
+
+    No transaction spans two homes, so a guard that has another home goes first. If the link's own write then fails, its
+    pointer stays, and keeps the name for this spelling.
+    """
+    link = write.new
+    if link is None or layout.common(link.key) == layout.folded(link.key):
+        return write
+    key = layout.common(link.key)
+    pointer = lookup.pointer_to(link)
+    guard: Write = Put(LINKS, pointer, ABSENT) if pointer else Check(LINKS, key, {"any_case": None})
+    guards_home = homes.for_writing(creation.context, key)
+    held = guards_home.get(LINKS, key)
+    if pointer and lookup.target_of(held) == link.key:  # from an earlier attempt
+        return write
+    if guards_home is home:
+        return replace(write, along=[*write.along, guard])
+    if not holds(guard.expect, held) or any(dry_run_each(home, [write.transaction()])):
+        raise Conflict
+    if pointer and not creation.dry_run:
+        guards_home.write(guard)
+    return write
 
 
 def _settle_conflicts(creation: Creation, home: Store, orders: list[Order]) -> None:

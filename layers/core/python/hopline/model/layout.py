@@ -11,7 +11,7 @@ from hopline.storage.store import Key
 
 SLOTS = 64
 NAME = "name"
-"""The sort key of an item that holds a name: a link, its tombstone, or a claim on one spelling."""
+"""The sort key of an item that holds a name: a link, its tombstone, a claim on one spelling, or a pointer."""
 
 TIMER = "timer"
 HISTORY = "history"
@@ -42,14 +42,19 @@ def visible(key: Key) -> Key:
     return name_key(names.without_ending(name), domain)
 
 
+def common(key: Key) -> Key:
+    """Return the key of the spelling that all cases of a name share. It holds the custom name, or a pointer to it."""
+    return Key(names.common(key.pk), NAME)
+
+
 def slot(key: Key) -> int:
-    """Return the slot that decides a name's home region. It is the same in every letter case."""
+    """Return the slot that decides a name's home region. It is the same for all spellings that fold alike."""
     return zlib.crc32(folded(key).pk.encode()) % SLOTS
 
 
 @lru_cache(maxsize=1024)
 def cache_tag(key: Key) -> str:
-    """Return the one cache tag of all spellings of a name. It is hexadecimal, because CloudFront's tags ignore case."""
+    """Return the cache tag of the link under a key. It is hexadecimal, because CloudFront's tags ignore case."""
     return digest(folded(visible(key)).pk)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hopline.clock import MINUTE, SECOND
 from hopline.edge import MAX_CACHE_SECONDS
 from hopline.model.link import Link
+from hopline.storage.store import Key
 
 LONGEST = MAX_CACHE_SECONDS * SECOND
 SHORT = 5 * SECOND
@@ -24,6 +25,8 @@ class Lease(NamedTuple):
     link: Link | None
     read_at: int
     deadline: int
+    points_to: Key | None = None
+    """The key of a link, where the store held a pointer. The link has a lease of its own."""
 
 
 def deadline(link: Link | None, read_at: int) -> int:

@@ -1,25 +1,65 @@
-"""Finds a link by a spelling of its name, or by its id."""
+"""Finds a link by a spelling of its name, or by its id.
 
-from collections.abc import Callable
+A custom name is stored under its folded spelling. Where that is not the spelling that all its cases share, as with
+`ışık` and `IŞIK`, a pointer at the shared one leads to it and keeps twins out. A pointer never changes.
+"""
+
+from collections.abc import Callable, Iterable
 
 from hopline.errors import HomeDown
 from hopline.model import layout
 from hopline.model.link import Link
 from hopline.storage.schema import LINKS
-from hopline.storage.store import Key, Store
+from hopline.storage.store import Item, Key, Store
 
 
 def match(key: Key, read: Callable[[Key], Link | None]) -> Link | None:
-    """Find the link that a visitor means. An invisible ending counts only where a stored name has it."""
+    """Find the link that a visitor means. `read` follows a pointer.
+
+    An invisible ending counts only where a stored name has it. The common spelling comes last, so that twins from
+    formats 1 and 2 each keep their own.
+    """
     link = _match_spelling(key, read)
-    if link is None and layout.visible(key) != key:
-        return _match_spelling(layout.visible(key), read)
-    return link
+    if link or key.pk.isascii():
+        return link
+    visible = layout.visible(key)
+    if visible != key:
+        link = _match_spelling(visible, read)
+    common = layout.common(visible)
+    if link or common == layout.folded(visible):
+        return link
+    link = read(common)
+    return link if link and link.any_case else None
 
 
-def spellings(key: Key) -> set[Key]:
-    """Return every key that `match` may read."""
-    return {key, layout.folded(key), layout.visible(key), layout.folded(layout.visible(key))}
+def prefetched(store: Store, keys: Iterable[Key]) -> Callable[[Key], Link | None]:
+    """Fetch in batches all that `match` may read for these keys, and return its `read`."""
+    spellings = [spelling for key in keys for spelling in _spellings(key)]
+    items = store.get_many(LINKS, spellings) if spellings else {}
+    targets = [target for target in map(target_of, items.values()) if target and target not in items]
+    if targets:
+        items |= store.get_many(LINKS, targets)
+    return lambda key: Link.held_by(items.get(target_of(items.get(key)) or key))
+
+
+def _spellings(key: Key) -> set[Key]:
+    visible = layout.visible(key)
+    return {key, layout.folded(key), visible, layout.folded(visible), layout.common(visible)}
+
+
+def pointer_to(link: Link) -> Item | None:
+    """Return the pointer that a link needs, if any. One with an invisible ending keeps the spellings that it has."""
+    key = link.key
+    if not link.any_case or layout.common(key) == key or layout.visible(key) != key:
+        return None
+    return layout.common(key).item(claimed_by=link.id, any_case=True)
+
+
+def target_of(item: Item | None) -> Key | None:
+    """Return the key that an item points to, or None if it is no pointer."""
+    if item and item.get("any_case") and "claimed_by" in item:
+        return layout.key_of_id(str(item["claimed_by"]))
+    return None
 
 
 def _match_spelling(key: Key, read: Callable[[Key], Link | None]) -> Link | None:

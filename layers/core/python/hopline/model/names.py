@@ -36,6 +36,8 @@ _BLANK = r"\t\r\n \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\u280
 _INVISIBLE = re.compile(f"[{_IGNORABLE}]")
 # It is matched against reversed text, since a search for an ending would start again at each character.
 _ENDING = re.compile(f"[{re.escape(_TRAILING)}{_IGNORABLE}{_BLANK}]*")
+# In decomposed text: the dot of a Turkish capital or of an accented Lithuanian i, and any mark on a Greek letter.
+_LOST_IN_ANOTHER_CASE = re.compile(r"(?:(?<=[ij])|(?<=i\u0328))\u0307+|(?<=[α-ω])[\u0300-\u036f]+")
 _PLAIN = re.compile(r"[A-Za-z0-9_-]{1,64}").fullmatch
 
 
@@ -59,10 +61,22 @@ def exact(name: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Return text without its letter case. A custom name is matched by its exact spelling, folded."""
+    """Return text without its letter case. A custom name is stored under its exact spelling, folded."""
     if text.isascii():
         return text.lower()
     return _composed(_composed(text).casefold())
+
+
+def common(text: str) -> str:
+    """Return the spelling that all cases of a text share, in every language.
+
+    Folding leaves some apart: `I` is the capital of `i` and of the Turkish `ı`, the Turkish capital of `i` is `İ`, and
+    Greek capitals go without accents.
+    """
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFD", fold(text)).replace("ı", "i")
+    return _composed(_LOST_IN_ANOTHER_CASE.sub("", decomposed))
 
 
 def to_path(name: str) -> str:
@@ -85,8 +99,11 @@ def fault(name: str) -> str | None:
         cause = _fault_in_characters(composed) or _fault_in_segments(composed)
         if cause:
             return cause
-    folded = fold(exact(name))
-    if folded in RESERVED or folded.startswith(RESERVED_PREFIXES):
+    return _fault_if_reserved(name, fold(exact(name)))
+
+
+def _fault_if_reserved(name: str, spelling: str) -> str | None:
+    if spelling in RESERVED or spelling.startswith(RESERVED_PREFIXES):
         return f"{name!r} is reserved for the service's own routes"
     return None
 
@@ -129,8 +146,8 @@ def _fault_in_segments(name: str) -> str | None:
 
 
 def check(alias: str) -> None:
-    """Refuse what cannot be a new name. A stored name may hold an invisible character, and goes on working."""
-    cause = fault(alias)
+    """Refuse what cannot be a new name. A stored name that only this refuses, such as `pıng`, goes on working."""
+    cause = fault(alias) or _fault_if_reserved(alias, common(exact(alias)))
     if cause:
         raise Invalid("alias", cause)
     invisible = _INVISIBLE.search(emoji.without_invisible_parts(alias))

@@ -110,14 +110,14 @@ class ValkeyCache:
     def offer(self, leases: Sequence[tuple[Key, Lease]]) -> None:
         """Cache each lease, unless the cache knows of a later version of its link."""
         pipeline = self._redis.pipeline(transaction=False)
-        for key, (link, read_at, deadline) in leases:
+        for key, (link, read_at, deadline, points_to) in leases:
             if link:
                 item, rank, fence_ms = link.to_item(), link.rank, FENCE_MS
             else:
                 # A miss needs no fence, and a flood of unknown names must not fill the cache.
                 item, rank, fence_ms = None, 0, 1
             lifetime_ms = (deadline - read_at) // 1000 + fence_ms
-            text = json.dumps([item, read_at, deadline])
+            text = json.dumps([item, read_at, deadline, points_to])
             pipeline.eval(_OFFER, 1, self._name(key), rank, lifetime_ms, text)
         with suppress(Unavailable):
             self._call(pipeline.execute)
@@ -164,7 +164,7 @@ class _Credentials(redis.CredentialProvider):
 
 def _decode(text: bytes | None) -> Lease | None:
     try:
-        item, read_at, deadline = json.loads(text or b"")
-        return Lease(Link.held_by(item), int(read_at), int(deadline))
+        item, read_at, deadline, points_to = json.loads(text or b"")
+        return Lease(Link.held_by(item), int(read_at), int(deadline), Key(*points_to) if points_to else None)
     except (ValueError, TypeError):  # absent, a fence, or not ours
         return None

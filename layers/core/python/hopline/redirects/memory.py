@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from hopline.clock import SECOND
+from hopline.model import layout
 from hopline.model.leases import Lease
 from hopline.storage.store import Key
 
@@ -72,9 +73,11 @@ class MemoryCache:
             entries[key] = _Entry(lease, fetched_at)
 
     def drop(self, key: Key) -> None:
+        """Forget a link, and any miss in the place of its pointer."""
         with self._lock:
             self.generation += 1
             self._remove(key)
+            self._misses.pop(layout.common(key), None)
 
     def clear(self) -> None:
         with self._lock:

@@ -7,7 +7,8 @@ from hopline.errors import HomeDown, Unavailable
 from hopline.model import layout, lookup
 from hopline.model.link import Link
 from hopline.model.slots import SlotMap
-from hopline.storage.store import Key, Store
+from hopline.storage.schema import LINKS
+from hopline.storage.store import Item, Key, Store
 
 _ALL = range(layout.SLOTS)
 
@@ -68,18 +69,25 @@ def is_primary(context: Context) -> bool:
 
 
 def find(context: Context, key: Key) -> Link | None:
-    """Return the link under a key, as its home has it.
+    """Return the link that a key holds or points to, as its home has it."""
+    item = _item(context, key)
+    target = lookup.target_of(item)
+    return Link.held_by(_item(context, target) if target else item)
+
+
+def _item(context: Context, key: Key) -> Item | None:
+    """Return the item under a name's key, as its home has it.
 
     While the home is down the local copy serves, but a missing copy proves nothing.
     """
     try:
-        return lookup.at(for_reading(context, key), key)
+        return for_reading(context, key).get(LINKS, key)
     except Unavailable as error:
         if not context.regions:
             raise
-        link = lookup.at(context.store, key)
-        if link:
-            return link
+        item = context.store.get(LINKS, key)
+        if Link.held_by(item) or lookup.target_of(item):
+            return item
         raise HomeDown from error
 
 

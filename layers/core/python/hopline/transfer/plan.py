@@ -321,4 +321,4 @@ def _storable(text: str) -> str:
 
 def _any_case(name: str) -> str:
     """Return the spelling by which a name matches in any case."""
-    return names.fold(names.exact(name))
+    return names.common(names.exact(name))

@@ -11,7 +11,7 @@ from hopline.backup.scratch import Scratch
 from hopline.backup.source import is_missing_table
 from hopline.backup.stages import ARCHIVE, ERASURES, STAGES, is_head, is_link
 from hopline.catalogue.rebuild import request_rebuild
-from hopline.clicks import backfill
+from hopline.clicks import backfill, freshness
 from hopline.context import Context
 from hopline.errors import ToolError, Unavailable
 from hopline.links import erasing
@@ -57,6 +57,8 @@ def restore(backup: Backup, context: Context) -> Result:
     done = checkpoint["stages"]
     result = Result(repeated=done == len(STAGES), clashes=checkpoint["clashes"], examples=checkpoint["examples"])
     try:
+        if done < len(STAGES):
+            freshness.note_restore(context)
         if done == 0 and has_archive:
             backfill.pause(context.objects)  # it must see all of the click table, or none
         for number, stage in enumerate(STAGES[done:], done + 1):

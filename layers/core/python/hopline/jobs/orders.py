@@ -46,7 +46,7 @@ def checked_change(caller: Caller, request: NewJob, policy: Policy, now: int) ->
     }
 
 
-def action_of(name: str, change: Item, caller: Caller, policy: Policy) -> Action:
+def action_of(name: str, change: Item, caller: Caller, policy: Policy, default_idle_days: int) -> Action:
     """Return the action for a stored change. It raises if one of its addresses has been denied since."""
     values = change["values"]
     reason = change["reason"]
@@ -62,7 +62,7 @@ def action_of(name: str, change: Item, caller: Caller, policy: Policy) -> Action
         return actions.delete(reason)
     if name == "erase":
         return actions.erase(caller)
-    return actions.restore(values, reason)
+    return actions.restore(values, reason, default_idle_days=default_idle_days)
 
 
 def _sparing_takedowns(disable: Action) -> Action:

@@ -17,7 +17,7 @@ _FIELDS_OF_ACTIONS = {
     "disable": ["reason"],
     "enable": ["reason"],
     "delete": ["reason"],
-    "restore": ["destination", "expires_at", "reason"],
+    "restore": ["destination", "expires_at", "idle_days", "reason"],
     "erase": [],
 }
 
@@ -43,7 +43,7 @@ class Selection(LinkFilters):
 
 
 class JobChange(LinkEdit):
-    """For `edit`, a link's editable fields. `restore` takes `destination` and `expires_at`.
+    """For `edit`, a link's editable fields. `restore` takes `destination`, `expires_at` and `idle_days`.
 
     Every action but `erase` takes `reason`.
     """

@@ -40,7 +40,7 @@ def advance(context: Context, job: Job) -> Job | None:
         if credentials.is_in_doubt(context, credential, accepted_at=job.created_at):
             return None
         caller = _present_caller(context, job, order, credential)
-        action = orders.action_of(job.action, order["change"], caller, site.policy)
+        action = orders.action_of(job.action, order["change"], caller, site.policy, context.settings.idle_days)
         if not job.is_selected:
             return selection.extend(context, caller, site, job, order["select"])
     except Unavailable:

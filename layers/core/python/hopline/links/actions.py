@@ -13,7 +13,6 @@ from hopline.links.destinations import Policy
 from hopline.links.requests import LinkEdit, Restoration, check_dates, check_expiry
 from hopline.model.fields import MAX_TAGS
 from hopline.model.link import Link
-from hopline.settings import DEFAULT_IDLE_DAYS
 
 Rule = Callable[[Link, int], Link]
 """Takes a link and the present moment, and returns the link as it should be."""
@@ -135,7 +134,7 @@ def restored_values(request: Restoration, policy: Policy) -> Values:
     return values
 
 
-def restore(values: Values, reason: str | None = None, *, default_idle_days: int = DEFAULT_IDLE_DAYS) -> Action:
+def restore(values: Values, reason: str | None = None, *, default_idle_days: int) -> Action:
     """Return the action that brings back a link that is deleted, expired for want of visits, or a tombstone."""
 
     def rule(link: Link, now: int) -> Link:

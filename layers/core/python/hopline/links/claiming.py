@@ -57,7 +57,7 @@ def _draw_from_pool(context: Context, orders: list[Order], now: int) -> dict[int
     for order in orders:
         if order.link and order.link.generated and not order.reused:
             wanted[order.position] = (order.owner, order.link.domain)
-    entries = context.pool.draw(context.store, list(wanted.values()), now)
+    entries = context.pool.draw(context.store, list(wanted.values()), now, reuse_names=context.settings.reuse_names)
     return {position: entry for position, entry in zip(wanted, entries, strict=True) if entry}
 
 

@@ -81,7 +81,7 @@ def _prepare(creation: Creation, order: Order) -> None:
     try:
         order.link = draft_link(creation, order, now)
         if order.request.reuse:
-            existing = reusable(context.store, order.link, order.request, now)
+            existing = reusable(creation, order.link, order.request, now)
             if existing:
                 order.link = existing
                 order.reused = True

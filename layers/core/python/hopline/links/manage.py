@@ -99,7 +99,8 @@ class Change:
         return self.apply(*actions.delete())
 
     def restore(self, restoration: Restoration, policy: Policy) -> Link:
-        return self.apply(*actions.restore(actions.restored_values(restoration, policy)))
+        values = actions.restored_values(restoration, policy)
+        return self.apply(*actions.restore(values, default_idle_days=self.context.settings.idle_days))
 
     def apply(self, action: str, rule: Rule, reason: str | None = None) -> Link:
         """Write what `rule` makes of the link, and start again if another change comes first."""

@@ -54,7 +54,7 @@ class Pool:
         self._idle_since = -IDLE
 
     def draw(
-        self, store: Store, wanted: Sequence[tuple[str, str]], now: int, *, reuse_names: bool = True
+        self, store: Store, wanted: Sequence[tuple[str, str]], now: int, *, reuse_names: bool
     ) -> list[Item | None]:
         """Return an entry for each owner and domain, or None where the pool has none for it."""
         entries = []

@@ -28,6 +28,8 @@ def between(link: Link, draft: Draft, added_tags: Collection[str]) -> Difference
     """Return the fields that the row states, and that the link has otherwise."""
     stated: dict[str, Any] = {field: draft.request.get(field) for field in _COMPARED if field in draft.stated}
     stated["destination"] = draft.href
+    if "expires_at" in stated:  # it is the link's only end, unless the row gives idle days too
+        stated.setdefault("idle_days", None)
     if stated.get("tags") and set(stated["tags"]) <= set(added_tags):  # the row itself says nothing of tags
         stated["tags"] = list(dict.fromkeys([*link.tags, *stated["tags"]]))
 
@@ -37,6 +39,8 @@ def between(link: Link, draft: Draft, added_tags: Collection[str]) -> Difference
         meaning = _COMPARED[field]
         if meaning(present[field]) != meaning(value):
             found[field] = Difference(present[field], value)
+    if "expires_at" in found and stated["idle_days"]:  # an edit that left them out would clear them
+        found["idle_days"] = Difference(link.idle_days, stated["idle_days"])
     # A row with a password asks for its link to be disabled only until it has one here.
     if "disabled_by" in draft.request and not link.disabled_by and not link.has_password:
         found[DISABLED] = Difference(False, True)
@@ -98,6 +102,7 @@ _COMPARED: dict[str, Callable[[Any], Any]] = {
     "owner": _itself,
     "starts_at": moment,
     "expires_at": moment,
+    "idle_days": _itself,
     "status_code": _itself,
     "cache_seconds": _itself,
     "fallback_url": _address,

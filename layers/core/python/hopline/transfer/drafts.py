@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 from ada_url import URL
 
+from hopline.clock import to_moment
 from hopline.errors import ToolError
 from hopline.links.destinations import host_name
+from hopline.model.link import former_default_expiry
 from hopline.resources import Identity
 from hopline.transfer import cells, identity, targets
 from hopline.transfer.columns import WRITTEN_BACK, Layout, layout_of, plain
@@ -93,7 +95,7 @@ def web_url(address: str) -> URL | None:
 
 def allow_past_expiry(request: dict[str, Any], now: datetime) -> None:
     """Give a date of creation to a link that has expired or is about to, as the service takes it only with one."""
-    if request["expires_at"] and "created_at" not in request:
+    if request.get("expires_at") and "created_at" not in request:
         expiry = datetime.fromisoformat(request["expires_at"])
         if expiry < now + timedelta(days=1):
             request["created_at"] = min(expiry, now).isoformat()
@@ -189,7 +191,6 @@ class Drafter:
             draft.warnings = (_EXPIRED,)
         if reader.layout.product.forwards_query:
             request.setdefault("forward_query", True)
-        request.setdefault("expires_at", None)
         allow_past_expiry(request, self._now)
         return draft
 
@@ -246,6 +247,10 @@ class Drafter:
         ends = [moments.pop("expires_at", None), moments.pop("deletes_at", None)]
         times: dict[str, str | None] = {field: moment.isoformat() for field, moment in moments.items() if moment}
         expiry = min(filter(None, ends), default=None)
+        if reader.layout.is_export and "idle_days" not in reader.layout.fields:
+            created_at = moments.get("created_at")
+            if expiry and created_at and to_moment(expiry) == former_default_expiry(to_moment(created_at)):
+                return times  # it was exported before links had idle days, and gets today's default
         says_never = expiry is None and not cells.is_nothing(reader.values.get("expires_at"))
         if not says_never:
             expiry = expiry or self._defaults.expires_at

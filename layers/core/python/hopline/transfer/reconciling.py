@@ -146,7 +146,7 @@ def _conflict(link: Link, draft: Draft) -> str | None:
 
 
 def expiry_of(draft: Draft) -> datetime | None:
-    return differences.moment(draft.request["expires_at"])
+    return differences.moment(draft.request.get("expires_at"))
 
 
 def ends_sooner(one: datetime | None, other: datetime | None) -> bool:

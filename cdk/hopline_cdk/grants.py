@@ -133,10 +133,10 @@ def grant(
 
         ("sweeper",   table(CLICKS),                "GetItem BatchGetItem PutItem"),
         ("sweeper",   stream,                       "ListShards PutRecords"),
-        ("sweeper",   table(LINKS),                 "GetItem BatchGetItem PutItem DeleteItem"),
+        ("sweeper",   table(LINKS),                 "GetItem BatchGetItem PutItem DeleteItem Scan"),
         ("sweeper",   table(LINKS, BY_DUE),         "Query"),
         ("sweeper",   table(EVENTS),                "PutItem"),
-        ("sweeper",   table(COUNTERS),              "Query PutItem DeleteItem"),
+        ("sweeper",   table(COUNTERS),              "GetItem Query PutItem DeleteItem"),
 
         ("catalogue", table(LINKS),                 "BatchGetItem"),
         ("catalogue", objects("catalogue/*"),       "GetObject PutObject"),

@@ -7,6 +7,7 @@ from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.lifecycle import clock_jumps, reclamation, sweep, tasks
 from hopline.runtime.wiring import Handler, on_lambda
+from hopline.upgrade import steps as upgrade
 
 TASKS = (freshness.probe, reclamation.take_back_freed_names, reclamation.top_up_pool, sweep.mark_expired)
 IRREVERSIBLE_TASKS = (sweep.end_idle_links, sweep.make_tombstones)
@@ -16,7 +17,7 @@ RUN_TIME = 45 * SECOND
 def build(context: Context) -> Handler:
     def handle(event: dict[str, Any]) -> None:
         clock_jumps.observe(context)
-        tasks.run(context, TASKS, irreversible=IRREVERSIBLE_TASKS, run_time=RUN_TIME)
+        tasks.run(context, (*TASKS, upgrade.advance), irreversible=IRREVERSIBLE_TASKS, run_time=RUN_TIME)
 
     return handle
 

@@ -270,6 +270,8 @@ def blocked_entries(text):
     [
         ({"alias": "Promo"}, "pROMO", ["promo", "PROMO/", "%50romo", "Promo)."]),
         ({"alias": "Straße-é"}, "STRASSE-E\u0301", ["strasse-é", "Straße-e\u0301。", "ſtraẞe-É"]),
+        ({"alias": "ışık"}, "IŞIK", ["ışık", "IŞIK", "İşık"]),
+        ({"alias": "izmir"}, "İZMİR", ["izmir", "İzmir"]),
         ({"alias": "aB3x", "case_sensitive": True}, "aB3x", ["aB3x", "aB3x!"]),
         ({"alias": "Partner/I❤\ufe0fu!"}, "/partner/I❤\ufe0fU!", ["partner/i❤u", "PARTNER/I❤\ufe0fU!"]),
     ],

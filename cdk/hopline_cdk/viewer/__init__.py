@@ -17,6 +17,7 @@ _SHARED = {
     "EXPIRES_MS": edge.EXPIRES_MS,
     "INTERNAL_PREFIX": edge.INTERNAL_PREFIX,
     "LINK_ID": edge.LINK_ID,
+    "COMMON_NAME": edge.COMMON_NAME,
     "NO_LINK": edge.NO_LINK,
     "OUTCOME": edge.OUTCOME,
     "VARIANT": edge.VARIANT,

@@ -61,11 +61,15 @@ function logOutcome(headers, refused) {
 }
 
 // The origin has already matched the visitor's spelling: a link's id ends with its key, `<domain>/<name>`.
-async function isBlocked(link) {
+async function isBlocked(link, commonName) {
   try {
     const name = Buffer.from(link.value.slice(ID_NAME_AT), "base64url").toString();
     const listed = await cf.kvs().exists(name);
-    return listed;
+    if (listed || !commonName) {
+      return listed;
+    }
+    const listedInAnotherCase = await cf.kvs().exists(decodeURIComponent(commonName.value));
+    return listedInAnotherCase;
   } catch (notKnown) {
     // A list that cannot be read must not take every link down.
     return false;
@@ -81,7 +85,7 @@ async function handler(event) {
   const link = headers[LINK_ID];
   let refused = expired;
   if (link && link.value !== NO_LINK && !refused) {
-    refused = await isBlocked(link);
+    refused = await isBlocked(link, headers[COMMON_NAME]);
   }
   if (refused) {
     // Changed in place: CloudFront answers 502 if one of its read-only headers goes missing.

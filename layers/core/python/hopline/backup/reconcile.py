@@ -13,7 +13,7 @@ from hopline.clicks.tally import Counts
 from hopline.errors import Damaged
 from hopline.events import redaction
 from hopline.links import receipts, tags
-from hopline.model import layout
+from hopline.model import layout, lookup
 from hopline.model.link import Link
 from hopline.storage.schema import CLICKS, EVENTS, KEYS, LINKS, RECEIPTS, Table
 from hopline.storage.store import Item, Put, Store, walk
@@ -48,7 +48,7 @@ def _links(scan: Scratch, store: Store) -> Iterator[Item]:
             if link:
                 yield item
                 yield from _companions(link, scan, store)
-            elif _guards_damaged_link(item, scan):
+            elif _points_to_a_link(item, scan) or _guards_damaged_link(item, scan):
                 yield item
         elif kind in ("history", "variants") and is_erased(scan, rest):
             continue
@@ -62,6 +62,12 @@ def _links(scan: Scratch, store: Store) -> Iterator[Item]:
                 yield item
         elif kind != "tag":
             yield item
+
+
+def _points_to_a_link(claim: Item, scan: Scratch) -> bool:
+    """Say whether the claim is a scanned link's pointer. Made anew, it might go to that link's twin."""
+    target = lookup.target_of(claim)
+    return target is not None and scan.get(LINKS, target) is not None
 
 
 def _guards_damaged_link(claim: Item, scan: Scratch) -> bool:

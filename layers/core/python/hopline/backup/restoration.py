@@ -20,6 +20,7 @@ from hopline.model.doctor_link import TEST_LINK_TITLE
 from hopline.storage.objects import NoObjects
 from hopline.storage.schema import CLICKS, COUNTERS, EVENTS, KEYS, LINKS
 from hopline.storage.store import ABSENT, Conflict, Item, Key, Put, Store
+from hopline.upgrade import steps as upgrade
 from hopline.webhooks import records as webhooks
 
 BATCH = 500
@@ -68,6 +69,8 @@ def restore(backup: Backup, context: Context) -> Result:
                 _write_stage(context, stage(backup.contents), result)
             elif has_archive:
                 archive_restoration.restore(backup.objects, context)
+            if number == len(STAGES):
+                upgrade.repeat(context)
             if number == len(STAGES) and has_archive:
                 request_rebuild(context)
             checkpoint = checkpoint_key.item(stages=number, clashes=result.clashes, examples=result.examples)

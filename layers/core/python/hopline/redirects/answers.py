@@ -3,6 +3,8 @@
 The order is: state and dates, password, click limit, rules, split, query.
 """
 
+from urllib.parse import quote
+
 from hopline import edge
 from hopline.clock import SECOND
 from hopline.context import Context
@@ -26,7 +28,7 @@ def answer(context: Context, event: Event, domain: Domain, key: Key, lease: Leas
     seconds = (lease.deadline - now) // SECOND
     cacheable = {
         "cache-control": f"s-maxage={seconds}, stale-if-error=0" if seconds > 0 else "no-store",
-        edge.CACHE_TAG: layout.cache_tag(key),
+        edge.CACHE_TAG: layout.cache_tag(link.key if link else key),
     }
     if link is None or link.destination is None:
         return refuse(domain, link, cacheable)
@@ -84,10 +86,17 @@ def _unless_used_up(context: Context, domain: Domain, link: Link, page: Reply) -
 
 
 def _redirect(link: Link, address: str, caching: dict[str, str]) -> Reply:
-    headers = {**caching, "location": address, edge.LINK_ID: link.id}
+    headers = {**caching, "location": address, **_identity(link)}
     if link.expires_at is not None:
         headers[edge.EXPIRES_MS] = str(link.expires_at // 1000)
     return reply(link.status_code, headers)
+
+
+def _identity(link: Link) -> dict[str, str]:
+    """Return the headers by which the edge logs a link, and finds it among the emergency blocks."""
+    if link.alias.isascii() or not link.any_case:
+        return {edge.LINK_ID: link.id}
+    return {edge.LINK_ID: link.id, edge.COMMON_NAME: quote(layout.common(link.key).pk)}
 
 
 def refuse(domain: Domain, link: Link | None, caching: dict[str, str], fallback_url: str | None = None) -> Reply:
@@ -97,6 +106,6 @@ def refuse(domain: Domain, link: Link | None, caching: dict[str, str], fallback_
     """
     address = fallback_url or domain.not_found_url
     if address:
-        logged = {edge.OUTCOME: edge.REFUSED, edge.LINK_ID: link.id if link else edge.NO_LINK}
-        return reply(302, {**caching, "location": address, **logged})
+        logged = _identity(link) if link else {edge.LINK_ID: edge.NO_LINK}
+        return reply(302, {**caching, "location": address, edge.OUTCOME: edge.REFUSED, **logged})
     return reply(404, caching | pages.HEADERS, pages.NOT_FOUND)

@@ -34,6 +34,8 @@ class Reader:
 
         def read(spelling: Key) -> Link | None:
             steps.append(self._lease(spelling))
+            if steps[-1].points_to:
+                steps.append(self._lease(steps[-1].points_to))
             return steps[-1].link
 
         if lookup.match(key, read):
@@ -78,8 +80,8 @@ class Reader:
             item = self._read_at_home(key, item)
         link = Link.held_by(item)
         if item and not link:
-            # This is a claim, which never changes, so it may be kept as long as any lease.
-            return Lease(None, now, now + leases.LONGEST)
+            # This is a claim or a pointer, which never changes, so it may be kept as long as any lease.
+            return Lease(None, now, now + leases.LONGEST, lookup.target_of(item))
         return Lease(link, now, leases.deadline(link, now))
 
     def _read_at_home(self, key: Key, local_copy: Item | None) -> Item | None:

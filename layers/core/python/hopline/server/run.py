@@ -20,6 +20,7 @@ from granian.server.embed import Server
 
 from hopline.access.keys import new_secret
 from hopline.context import Context
+from hopline.errors import Unavailable
 from hopline.runtime import wiring, workers
 from hopline.server import admin_key, connections
 from hopline.server.admission import Admission
@@ -35,6 +36,7 @@ from hopline.server.supervisor import Supervisor
 from hopline.server.tuning import relax_collector, wait_for_turns
 from hopline.settings import PREFIX, Settings, queue_variable
 from hopline.storage.folder_objects import FolderObjects
+from hopline.upgrade import steps as upgrade
 
 STOP_SECONDS = 10
 CHECK_SECONDS = 1
@@ -110,7 +112,12 @@ def _open_context(settings: Settings, folder: DataFolder) -> Context:
     stores = prepare_stores(settings, folder)
     if settings.dynamodb_endpoint:
         stores = open_stores(settings, folder, **wiring.REDIRECT_LIMITS)
-    return admin_key.following(local_context(settings, stores), folder)
+    context = local_context(settings, stores)
+    try:
+        upgrade.advance(context)
+    except Unavailable as error:  # on a full disk, redirects matter more
+        context.telemetry.failure("The stored data could not be upgraded yet. The sweeper carries on", error)
+    return admin_key.following(context, folder)
 
 
 def _raise_connection_limit(context: Context) -> int:

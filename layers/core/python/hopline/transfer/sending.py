@@ -232,4 +232,4 @@ def _is_as_imported(link: Link, draft: Draft) -> bool:
 
 def _matched(alias: str) -> str:
     """Return the spelling that all forms of one name share."""
-    return names.fold(names.exact(alias))
+    return names.common(names.exact(alias))

@@ -4,12 +4,19 @@ from hopline.clock import HOUR
 from hopline.context import Context
 from hopline.jobs import turns
 from hopline.lifecycle import queues
+from hopline.model import restores
+from hopline.ports import Message
 from hopline.runtime.wiring import Handler, on_lambda
+
+
+def _take_turn(context: Context, message: Message) -> None:
+    if not restores.is_under_way(context.store):  # `job_timer` wakes the job again
+        turns.take_turn(context, message)
 
 
 def build(context: Context) -> Handler:
     # Lambda brings one message at a time, and one machine, which brings more, has no time-out.
-    return queues.consumer(context, turns.take_turn, run_time=HOUR)
+    return queues.consumer(context, _take_turn, run_time=HOUR)
 
 
 handler = on_lambda("jobs", build)

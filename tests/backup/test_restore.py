@@ -10,7 +10,8 @@ import pytest
 from hopline.backup import file_format, restoration
 from hopline.errors import ToolError, Unavailable
 from hopline.model.doctor_link import TEST_LINK_TITLE
-from hopline.storage.schema import CLICKS, KEYS, LINKS
+from hopline.storage.schema import CLICKS, COUNTERS, KEYS, LINKS
+from hopline.storage.store import Key, Put
 from tests.support import story
 from tests.support.clicks import Stream, archived
 from tests.support.service import WatchedStore
@@ -46,13 +47,11 @@ def test_a_deployment_that_only_the_doctor_has_used_is_fit(service):
     assert service.location("spring") == "https://example.com/summer"
 
 
-def test_a_name_taken_during_the_restore_is_kept_and_reported(service):
-    def take_a_name(name, call):
-        if name == "write_each":
-            service.admin.attempt(alias="gone", destination="https://example.com/new")
-        return call()
-
-    for result in (restore(service, take_a_name), restore(service)):
+def test_a_name_that_was_taken_beside_half_a_restore_of_format_2_is_kept_and_reported(service):
+    service.admin.shorten("https://example.com/new", alias="gone")
+    key = Key("restore", file_format.verify(SAMPLE / "backup.gz", "").sha256)
+    service.store.write(Put(COUNTERS, key.item(stages=0, clashes=0, examples=[], format=2)))
+    for result in (restore(service), restore(service)):
         assert (result.clashes, result.examples) == (1, ["links /gone"])
     assert service.location("gone") == "https://example.com/new"
     assert service.location("spring") == "https://example.com/summer"

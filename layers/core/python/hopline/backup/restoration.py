@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
 from hopline.backup import archive_restoration
-from hopline.backup.file_format import Backup
+from hopline.backup.file_format import Backup, Summary
 from hopline.backup.scratch import Scratch
 from hopline.backup.source import is_missing_table
 from hopline.backup.stages import ARCHIVE, ERASURES, STAGES, is_head, is_link
@@ -15,11 +16,11 @@ from hopline.clicks import backfill, freshness
 from hopline.context import Context
 from hopline.errors import ToolError, Unavailable
 from hopline.links import erasing
-from hopline.model import layout
+from hopline.model import layout, restores
 from hopline.model.doctor_link import TEST_LINK_TITLE
 from hopline.storage.objects import NoObjects
 from hopline.storage.schema import CLICKS, COUNTERS, EVENTS, KEYS, LINKS
-from hopline.storage.store import ABSENT, Conflict, Item, Key, Put, Store
+from hopline.storage.store import ABSENT, Conflict, Delete, Item, Key, Put, Store
 from hopline.upgrade import steps as upgrade
 from hopline.webhooks import records as webhooks
 
@@ -27,6 +28,9 @@ BATCH = 500
 PAUSES = (0.5, 2, 5, 10, 20)
 """These are the seconds before each new try. A new table throttles until DynamoDB has split it."""
 EXAMPLES = 20
+
+_MARK = Put(LINKS, restores.MARK.item())
+_UNMARK = Delete(LINKS, restores.MARK)
 
 
 @dataclass
@@ -36,6 +40,23 @@ class Result:
     """This counts the items that the deployment holds with other data."""
     examples: list[str] = field(default_factory=list)
     stopped_webhooks: int = 0
+
+
+@contextmanager
+def expected(store: Store) -> Iterator[None]:
+    """Close an empty deployment to all but a restore, already while the backup is read.
+
+    One that has links stays open, since it will refuse the backup. A refusal leaves the deployment as it was found.
+    """
+    is_mine = not restores.is_under_way(store) and _own_link(store) is None
+    if is_mine:
+        store.write(_MARK)
+    try:
+        yield
+    except ToolError:
+        if is_mine and not restores.open_checkpoints(store):
+            store.write(_UNMARK)
+        raise
 
 
 def restore(backup: Backup, context: Context) -> Result:
@@ -49,14 +70,9 @@ def restore(backup: Backup, context: Context) -> Result:
         raise ToolError("The backup has a click archive, and this stack has none. Upgrade it. Nothing was written.")
     if backup.summary.counts[EVENTS.name]:
         _check_has_events(store)
-    checkpoint_key = Key("restore", backup.summary.sha256)
-    checkpoint = store.get(COUNTERS, checkpoint_key)
-    if checkpoint is None:
-        _check_empty(store)
-        checkpoint = checkpoint_key.item(stages=0, clashes=0, examples=[])
-        store.write(Put(COUNTERS, checkpoint))
-    done = checkpoint["stages"]
-    result = Result(repeated=done == len(STAGES), clashes=checkpoint["clashes"], examples=checkpoint["examples"])
+    checkpoint = _begin(backup.summary, store)
+    result = Result(restores.is_finished(checkpoint), checkpoint["clashes"], checkpoint["examples"])
+    done = len(STAGES) if result.repeated else checkpoint["stages"]
     try:
         if done < len(STAGES):
             freshness.note_restore(context)
@@ -69,16 +85,49 @@ def restore(backup: Backup, context: Context) -> Result:
                 _write_stage(context, stage(backup.contents), result)
             elif has_archive:
                 archive_restoration.restore(backup.objects, context)
-            if number == len(STAGES):
-                upgrade.repeat(context)
-            if number == len(STAGES) and has_archive:
-                request_rebuild(context)
-            checkpoint = checkpoint_key.item(stages=number, clashes=result.clashes, examples=result.examples)
+            checkpoint = checkpoint | {"stages": number, "clashes": result.clashes, "examples": result.examples}
             store.write(Put(COUNTERS, checkpoint))
+        if not result.repeated:
+            _finish(backup.contents, context, checkpoint)
     except Unavailable as error:
         raise ToolError(f"The restore stopped part way. {error.detail} The same command carries on.") from None
     result.stopped_webhooks = sum(webhook.restored for webhook in webhooks.stored(store))
     return result
+
+
+def _begin(summary: Summary, store: Store) -> Item:
+    """Return the backup's checkpoint. Unless that is finished, the deployment is closed from here on."""
+    key = Key(restores.CHECKPOINTS, summary.sha256)
+    stored = store.get(COUNTERS, key)
+    unfinished = restores.open_checkpoints(store)
+    if unfinished and stored not in unfinished:
+        raise ToolError(
+            f"The deployment holds a part of {restores.backup_of(unfinished[0])}. Finish the restore with that one,"
+            " or give a new folder with --data, or a new stack with --stack. Nothing was written."
+        )
+    if stored and restores.is_finished(stored):
+        store.write(_UNMARK)
+        return stored
+    if not unfinished:
+        _close_if_empty(store)
+    progress = {"stages": 0, "clashes": 0, "examples": []}
+    if stored and (stored["format"] > 1 or stored["stages"] >= restores.STAGES_BEFORE_LINKS):
+        progress = {name: stored[name] for name in progress}  # format 1 divided the first stages otherwise
+    checkpoint = key.item(**progress, finished=False, made_at=summary.made_at)
+    store.write(_MARK, Put(COUNTERS, checkpoint))
+    return checkpoint
+
+
+def _finish(backup: Scratch, context: Context, checkpoint: Item) -> None:
+    """Open the deployment. If an earlier version began the restore, it may have written webhooks that are live."""
+    store = context.store
+    for webhook in webhooks.stored(store):
+        if not webhook.restored and backup.get(KEYS, webhook.key):
+            store.write(Put(KEYS, webhook.as_restored().to_item()), webhooks.new_revision())
+    upgrade.repeat(context)
+    if not isinstance(context.objects, NoObjects):
+        request_rebuild(context)
+    store.write(Put(COUNTERS, checkpoint | {"finished": True}), _UNMARK)
 
 
 def _write_stage(context: Context, puts: Iterator[Put], result: Result) -> None:
@@ -108,16 +157,28 @@ def _check_has_events(store: Store) -> None:
         ) from None
 
 
-def _check_empty(store: Store) -> None:
-    """Refuse a deployment that has links, other than the doctor's."""
+def _close_if_empty(store: Store) -> None:
+    """Refuse a deployment that has links. It is searched again once closed, since one may have come in between."""
+    name = None if restores.is_under_way(store) else _own_link(store)
+    if name is None:
+        store.write(_MARK)
+        name = _own_link(store)
+        if name is None:
+            return
+        store.write(_UNMARK)
+    raise ToolError(
+        f"The deployment already has links, such as {name!r}. A backup goes into an empty one:"
+        " give a new folder with --data, or a new stack with --stack. Nothing was written."
+    )
+
+
+def _own_link(store: Store) -> str | None:
+    """Return the name of any one link of the deployment, other than the doctor's."""
     for item in store.scan(LINKS):
         is_test_link = item.get("generated") and item.get("title") == TEST_LINK_TITLE
         if is_link(item) and not is_test_link:
-            name = item.get("alias", item["pk"])
-            raise ToolError(
-                f"The deployment already has links, such as {name!r}. A backup goes into an empty one:"
-                " give a new folder with --data, or a new stack with --stack. Nothing was written."
-            )
+            return str(item.get("alias", item["pk"]))
+    return None
 
 
 def _write(store: Store, puts: list[Put], result: Result) -> None:

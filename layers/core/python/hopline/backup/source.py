@@ -12,7 +12,7 @@ from hopline.backup.file_format import SAVED_TABLES
 from hopline.backup.reconcile import DAMAGED, between_windows, reconcile
 from hopline.backup.scratch import Record, scratch_space
 from hopline.errors import Damaged, ToolError, Unavailable
-from hopline.model import layout
+from hopline.model import layout, restores
 from hopline.model.link import Link
 from hopline.storage.damage import is_sound
 from hopline.storage.schema import CLICKS, EVENTS, FORMAT, LINKS, RECEIPTS, Table
@@ -36,7 +36,10 @@ def records(store: Store, clicks: Store, damaged: list[Damaged] | None = None) -
         if item["pk"] != "progress":  # how far a shard is counted means nothing on another stream
             yield CLICKS, item
     others = [table for table in SAVED_TABLES if table not in (CLICKS, RECEIPTS, EVENTS)]
-    yield from _read(store, [RECEIPTS, *others, EVENTS], damaged)
+    for table, item in _read(store, [RECEIPTS, *others, EVENTS], damaged):
+        if table is LINKS and Key.of(item) == restores.MARK:
+            raise ToolError("A restore began meanwhile. Back up again once it has finished.")
+        yield table, item
 
 
 def _read(store: Store, tables: list[Table], damaged: list[Damaged]) -> Iterator[Record]:

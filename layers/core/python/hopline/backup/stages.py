@@ -1,7 +1,7 @@
 """Sets the order in which a restore writes items.
 
-A stack's sweeper and consumers act on an item as soon as it is there. So each stage writes only what they can rightly
-act on once the stages before it are complete.
+A stack's redirects and most of its workers go on meanwhile, and act on an item as soon as it is there. So each stage
+writes only what they can rightly act on once the stages before it are complete.
 """
 
 from collections.abc import Callable, Iterator

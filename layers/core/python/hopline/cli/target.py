@@ -1,19 +1,23 @@
 """Opens the data that an operator's command works on: a local folder's, or a deployed stack's."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hopline.cli.errors import CommandError
+from hopline.errors import ToolError
 from hopline.server.folder import DEFAULT, DataFolder, StartError
 from hopline.settings import Settings
 
 if TYPE_CHECKING:
+    from hopline.backup.file_format import Backup
     from hopline.context import Context
+
+    ReadBackup = Callable[[], Backup]
 
 Data = Annotated[Path, typer.Option("--data", metavar="DIR", help="Where the local data is kept.")]
 Stack = Annotated[
@@ -53,45 +57,93 @@ def session_in(region: str | None) -> Any:
 
 
 def open_target(data: Path, stack: str | None) -> "Context":
-    """Return a context over the stack's tables and bucket, or else over a folder that already holds data."""
-    from hopline.aws import stacks
-    from hopline.runtime import wiring
+    """Return a context over the stack's tables and bucket, or else over a folder that already holds data.
+
+    Either is refused while a restore into it has not finished.
+    """
+    from hopline.model import restores
     from hopline.server import losses
     from hopline.server.context import local_context, prepare_stores
 
     if stack:
-        if data != DEFAULT:
-            raise typer.BadParameter("Give --data or --stack, not both.")
-        session = aws_session()
-        outputs = stacks.outputs(session, stack, "TablePrefix")
-        # A stack of format 1 has no bucket.
-        settings = Settings(table_prefix=outputs["TablePrefix"], archive_bucket=outputs.get("ArchiveBucket"))
-        return wiring.aws_context("command", settings, session)
+        context = _open_stack(data, stack)
+        backup = restores.awaited_backup(context.store)
+        if backup:
+            raise CommandError(
+                f"A restore into {stack} has not finished, so links may be missing. Unless it is still running,"
+                f" finish it with {backup}: hopline restore --backup FILE --stack {stack}"
+            )
+        return context
     settings = Settings.from_environment(os.environ)
     folder = DataFolder(data)
-    if not settings.dynamodb_endpoint and not folder.database.exists() and not losses.has_lost_links(folder):
+    has_data = folder.database.exists() or folder.restore_file.exists() or losses.has_lost_links(folder)
+    if not settings.dynamodb_endpoint and not has_data:
         raise StartError(
             f"{data} holds no Hopline data. Give the server's folder with --data, or a stack with --stack."
         )
     return local_context(settings, prepare_stores(settings, folder, must_exist=True))
 
 
+def _open_stack(data: Path, stack: str) -> "Context":
+    from hopline.aws import stacks
+    from hopline.runtime import wiring
+
+    if data != DEFAULT:
+        raise typer.BadParameter("Give --data or --stack, not both.")
+    session = aws_session()
+    outputs = stacks.outputs(session, stack, "TablePrefix")
+    # A stack of format 1 has no bucket.
+    settings = Settings(table_prefix=outputs["TablePrefix"], archive_bucket=outputs.get("ArchiveBucket"))
+    return wiring.aws_context("command", settings, session)
+
+
 @contextmanager
-def hold_target(data: Path, stack: str | None) -> Iterator["Context"]:
+def hold_target(data: Path, stack: str | None, read_backup: "ReadBackup") -> Iterator[tuple["Backup", "Context"]]:
     """Open the data for a restore. A folder is made if it is missing, and no server may use it meanwhile.
 
-    A folder that has lost its links is cleared for a restore: what is left in it is moved aside.
+    Reading a backup may take long, so the target is marked first: once interrupted, it must not pass for a new one.
     """
-    from hopline.server import losses
-    from hopline.server.context import local_context, prepare_stores
-
     if stack:
-        yield open_target(data, stack)
+        context = _open_stack(data, stack)
+        with _marked(context):
+            yield read_backup(), context
         return
-    settings = Settings.from_environment(os.environ)
     folder = DataFolder(data)
-    with folder.held():
-        if not settings.dynamodb_endpoint and losses.has_lost_links(folder):
+    is_new = not data.exists()
+    with folder.held(), ExitStack() as marks:
+        try:
+            opened = _open_for_restore(folder, read_backup, marks)
+        except ToolError:
+            if is_new:
+                with suppress(OSError):
+                    folder.lock_file.unlink()
+                    data.rmdir()
+            raise
+        yield opened
+
+
+def _open_for_restore(folder: DataFolder, read_backup: "ReadBackup", marks: ExitStack) -> tuple["Backup", "Context"]:
+    """Mark a folder and read the backup. If the folder has lost its links, what is left in it is then moved aside."""
+    from hopline.server import losses
+
+    settings = Settings.from_environment(os.environ)
+    on_sqlite = not settings.dynamodb_endpoint
+    is_lost = on_sqlite and losses.has_lost_links(folder)
+    has_no_tables = is_lost or not (folder.database if on_sqlite else folder.url_file).exists()
+    needs_file = has_no_tables or folder.restore_file.exists()
+    with losses.expecting_restore(folder) if needs_file else nullcontext():
+        from hopline.server.context import local_context, prepare_stores  # slow, so not before the mark
+
+        backup = read_backup() if on_sqlite and has_no_tables else None  # first, so that a bad one changes nothing
+        if is_lost:
             aside = losses.set_aside(folder)
             typer.echo(f"{folder.database} was lost. What was left of the data is kept in {aside}.", err=True)
-        yield local_context(settings, prepare_stores(settings, folder))
+        context = local_context(settings, prepare_stores(settings, folder, for_restore=True))
+        marks.enter_context(_marked(context))
+        return backup or read_backup(), context
+
+
+def _marked(context: "Context") -> AbstractContextManager[None]:
+    from hopline.backup import restoration
+
+    return restoration.expected(context.store)

@@ -115,6 +115,9 @@ class LinkChecks:
         """Check that Hopline answers. The API key is not sent, since a mistyped address should not get it."""
         response = self._calls.send("GET", f"{self._deployment.url}/healthz")
         advice = "Check that this is Hopline's address, and whether it needs https."
+        if '"status":"restoring"' in response.text:
+            advice = "Unless it is still running, run `hopline restore --backup` again with the same backup."
+            raise Failure("A restore has not finished.", advice)
         if response.status_code != 200:
             raise unexpected(response, LOGS if response.is_server_error else advice)
         if '"status":"ok"' not in response.text:

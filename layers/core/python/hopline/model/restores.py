@@ -16,7 +16,7 @@ LEASE = 5 * SECOND
 
 _STAGES_BY_FORMAT = {1: 5, 2: 7}
 """The checkpoints of these formats do not say that they are finished, but by this number."""
-_STAGES_BEFORE_LINKS = 3
+STAGES_BEFORE_LINKS = 3
 
 
 class Restoring(Unavailable):
@@ -64,7 +64,7 @@ def open_checkpoints(store: Store) -> list[Item]:
     if len(unfinished) == len(checkpoints):
         return unfinished
     # Formats 1 and 2 let another backup take the place of one that had written no link yet.
-    return [each for each in unfinished if "finished" in each or each["stages"] > _STAGES_BEFORE_LINKS]
+    return [each for each in unfinished if "finished" in each or each["stages"] > STAGES_BEFORE_LINKS]
 
 
 def awaited_backup(store: Store) -> str | None:

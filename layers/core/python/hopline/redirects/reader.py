@@ -4,7 +4,7 @@ from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.edge import MEMORY_SECONDS
 from hopline.errors import HomeDown, Unavailable
-from hopline.model import leases, lookup
+from hopline.model import leases, lookup, restores
 from hopline.model.leases import Lease
 from hopline.model.link import Link
 from hopline.redirects.memory import MemoryCache
@@ -20,6 +20,7 @@ class Reader:
     def __init__(self, context: Context, memory: MemoryCache) -> None:
         self._context = context
         self._memory = memory
+        self._restores = restores.Watch(context.store, context.clock)
 
     def find(self, key: Key) -> Lease:
         """Return the lease on the link that a typed name leads to, or on there being none."""
@@ -78,6 +79,8 @@ class Reader:
         # A new link must work everywhere at once, and an uncached one must show its every change.
         if context.regions and (item is None or item.get("cache_seconds") == 0):
             item = self._read_at_home(key, item)
+        if item is None:  # it may be a link that is not restored yet, and another spelling's must not answer for it
+            self._restores.refuse_if_under_way()
         link = Link.held_by(item)
         if item and not link:
             # This is a claim or a pointer, which never changes, so it may be kept as long as any lease.

@@ -11,6 +11,7 @@ from hopline.aws import clients
 from hopline.clock import system_clock
 from hopline.context import Context
 from hopline.errors import Unavailable
+from hopline.model import restores
 from hopline.model.link import Link
 from hopline.providers.duckdb_queries import DuckDbQueries
 from hopline.runtime import assets, wiring, workers
@@ -46,9 +47,16 @@ def open_stores(settings: Settings, folder: DataFolder, **limits: Any) -> Stores
     return Stores(store, store, objects)
 
 
-def prepare_stores(settings: Settings, folder: DataFolder, *, must_exist: bool = False) -> Stores:
-    """Open the stores, and make the tables that they lack. A folder that has lost data is refused."""
+def prepare_stores(
+    settings: Settings, folder: DataFolder, *, must_exist: bool = False, for_restore: bool = False
+) -> Stores:
+    """Open the stores, and make the tables that they lack.
+
+    A folder that has lost data is refused. So is one whose restore has not finished, except `for_restore`.
+    """
     try:
+        if not for_restore and folder.restore_file.exists():
+            raise losses.unfinished_restore(folder)
         if settings.dynamodb_endpoint is None:
             losses.check(folder)
         stores = open_stores(settings, folder)
@@ -59,6 +67,9 @@ def prepare_stores(settings: Settings, folder: DataFolder, *, must_exist: bool =
         for store in stores.links, stores.clicks:
             if isinstance(store, SqliteStore) and not must_exist:
                 store.start_tracking()
+        backup = None if for_restore else restores.awaited_backup(stores.links)
+        if backup:
+            raise losses.unfinished_restore(folder, backup)
     except (BotoCoreError, ClientError) as error:
         raise StartError(
             f"Cannot use DynamoDB at {settings.dynamodb_endpoint}, for the tables {settings.table_prefix}-*: {error}"

@@ -46,12 +46,21 @@ class DataFolder:
         """Return the file that tells the client commands where the server last listened."""
         return self.path / "url"
 
+    @property
+    def lock_file(self) -> Path:
+        return self.path / "lock"
+
+    @property
+    def restore_file(self) -> Path:
+        """Return the file that stands for a restore's mark while there is no table to hold that."""
+        return self.path / "restoring"
+
     @contextmanager
     def held(self) -> Iterator[None]:
         """Lock the folder. A second server would keep answers in its memory that the first had changed."""
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = (self.path / "lock").open("a")
+            lock = self.lock_file.open("a")
         except OSError as error:
             raise self._unwritable(error) from None
         with lock:

@@ -1,11 +1,13 @@
-"""Refuses a data folder that has lost a database, its latest writes or the click archive."""
+"""Refuses a data folder that has lost a database, its latest writes or the click archive, or is half restored."""
 
 import shlex
 import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from hopline.errors import ToolError
 from hopline.server.folder import DataFolder, StartError
 from hopline.storage import revisions
 from hopline.storage.sqlite import BUSY_SECONDS
@@ -14,7 +16,7 @@ from hopline.storage.sqlite import BUSY_SECONDS
 def check(folder: DataFolder) -> None:
     """Raise `StartError` with what is missing and the ways on. Call it before a store opens the files."""
     links, clicks = folder.database, folder.click_database
-    restore = f"hopline restore --backup FILE --data {shlex.quote(str(folder.path))}"
+    restore = _restore_command(folder)
     if has_lost_links(folder):
         raise StartError(
             f"{links} {_absence(links)}, but this folder has been in use. Without it, printed names could be taken"
@@ -44,6 +46,35 @@ def check(folder: DataFolder) -> None:
         )
 
 
+def unfinished_restore(folder: DataFolder, backup: str = "the backup") -> StartError:
+    """Return the refusal of a folder whose restore has not finished."""
+    return StartError(
+        f"A restore into {folder.path} has not finished. Links may be missing, and their printed names could be taken"
+        f" again. Unless it is still running, finish it with {backup}: {_restore_command(folder)}"
+    )
+
+
+@contextmanager
+def expecting_restore(folder: DataFolder) -> Iterator[None]:
+    """Leave a file that has the folder refused, until the block has put a restore's mark in the tables.
+
+    If the backup is refused, the folder is left as it was found.
+    """
+    was_expected = folder.restore_file.exists()
+    folder.save(folder.restore_file, "A restore has begun here. `hopline restore --backup` finishes it.")
+    try:
+        yield
+    except ToolError:
+        if not was_expected:
+            folder.restore_file.unlink()
+        raise
+    folder.restore_file.unlink()
+
+
+def _restore_command(folder: DataFolder) -> str:
+    return f"hopline restore --backup FILE --data {shlex.quote(str(folder.path))}"
+
+
 def has_lost_links(folder: DataFolder) -> bool:
     """Say whether the links are gone from a folder that had some. Each sign of use is made after their tables."""
     signs = (revisions.file_of(folder.database), folder.click_database, folder.url_file)
@@ -56,6 +87,7 @@ def has_lost_links(folder: DataFolder) -> bool:
 def set_aside(folder: DataFolder) -> Path:
     """Move what is left of the data into a new subfolder, and return that. The admin key stays."""
     try:
+        folder.url_file.touch()  # a sign of use that goes last, so that an interrupted move is taken up again
         aside = Path(tempfile.mkdtemp(prefix="before-restore-", dir=folder.path))
         for database in folder.database, folder.click_database:
             for file in _log(database), _log_index(database), database, revisions.file_of(database):

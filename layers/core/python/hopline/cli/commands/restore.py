@@ -1,5 +1,6 @@
 """Defines `hopline restore`, which brings back deleted links or a whole backup."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -53,10 +54,14 @@ def restore(
 
 
 def _restore_backup(file: str, data: Path, stack: str | None, as_json: bool) -> None:
-    from hopline.backup import file_format, restoration
+    from hopline.backup import file_format
 
     source, name = source_of(file)
-    with file_format.read(source, name) as backup, hold_target(data, stack) as context:
+    files = ExitStack()
+    with files, hold_target(data, stack, lambda: files.enter_context(file_format.read(source, name))) as opened:
+        from hopline.backup import restoration  # slow, so not before the target is marked
+
+        backup, context = opened
         result = restoration.restore(backup, context)
     summary = backup.summary
     cautions = _cautions(summary.made_at, result.stopped_webhooks)

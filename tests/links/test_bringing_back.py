@@ -39,6 +39,9 @@ def test_a_link_with_a_denied_address_is_neither_enabled_nor_restored(service, f
     [
         ({"expires_at": SOON}, {"expires_at": LATER}),
         ({"expires_at": SOON}, {"expires_at": None}),
+        ({"idle_days": 30}, {"idle_days": 31}),
+        ({"idle_days": 30}, {"idle_days": None}),
+        ({"idle_days": 30}, {"expires_at": LATER}),
         ({"starts_at": LATER}, {"starts_at": SOON}),
         ({"starts_at": LATER}, {"starts_at": None}),
         ({"max_clicks": 1}, {"max_clicks": 2}),
@@ -63,6 +66,13 @@ def test_any_other_edit_leaves_the_addresses_alone(sqlite_service, edit):
     link = ana.shorten(BAD, expires_at=LATER, max_clicks=5)
     deny(sqlite_service)
     assert ana.edit(link, **edit).status_code == 200
+
+
+@pytest.mark.parametrize("edit", [{"idle_days": 900}, {"expires_at": SOON}])
+def test_an_idle_links_life_can_be_shortened(sqlite_service, edit):
+    link = sqlite_service.admin.shorten(BAD, idle_days=1000)
+    deny(sqlite_service)
+    assert sqlite_service.admin.edit(link, **edit).status_code == 200
 
 
 def test_an_expired_link_is_not_extended_and_a_live_one_is_not_reused(sqlite_service):

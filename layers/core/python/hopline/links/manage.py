@@ -33,7 +33,6 @@ REDACTED_AT_ONCE = 100
 
 _CLOSED = ("disabled", "deleted", "tombstone")
 """The states in which a link leads nowhere, whatever its dates and limits say."""
-_LIMITS = ("expires_at", "max_clicks")
 
 
 def read(context: Context, caller: Caller, link_id: str, right: Right = Right.READ_LINKS) -> Link:
@@ -166,7 +165,10 @@ def _admits_more_visitors(old: Link, new: Link, now: int) -> bool:
         return True
     if old.password_hash and not new.password_hash:
         return True
-    return any(_is_raised(getattr(old, limit), getattr(new, limit)) for limit in _LIMITS)
+    # More idle days add nothing where an expiry comes no later than the former ones would have ended.
+    if _is_raised(old.idle_days, new.idle_days) and _is_raised(old.idle_at, new.expires_at):
+        return True
+    return _is_raised(old.expires_at, new.expires_at) or _is_raised(old.max_clicks, new.max_clicks)
 
 
 def _is_raised(old: int | None, new: int | None) -> bool:

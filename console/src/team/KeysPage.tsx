@@ -3,12 +3,12 @@ import { api } from "../api/client";
 import type { Schemas } from "../api/types";
 import { capital, day, moment } from "../core/format";
 import { isAdmin } from "../core/rights";
-import { me } from "../core/session";
 import { Button } from "../ui/Button";
 import { Ask } from "../ui/Dialog";
 import { Card, PageHead } from "../ui/page";
 import { useLoad } from "../ui/states";
 import { toast } from "../ui/toast";
+import { EndingKeys, useEndingKeys } from "./EndingKeys";
 import { KeyForm } from "./KeyForm";
 import { Rows, Secret } from "./parts";
 import { inWords, SCOPES } from "./words";
@@ -20,8 +20,8 @@ export function KeysPage() {
   const [issued, setIssued] = useState<Schemas["IssuedKey"] | null>(null);
   const [revoking, setRevoking] = useState<Key | null>(null);
 
-  async function revoke(key: Key) {
-    await api("delete", "/v1/keys/{id}", { path: { id: key.id } }).finally(keys.reload);
+  async function revoke(key: Key, keep_keys: string[]) {
+    await api("delete", "/v1/keys/{id}", { path: { id: key.id }, body: { keep_keys } }).finally(keys.reload);
     if (issued?.id === key.id) setIssued(null);
     toast("Key revoked.");
   }
@@ -51,28 +51,44 @@ export function KeysPage() {
       <Rows label="Keys" of={keys} empty={{ title: "No keys yet", text: advice }}>
         {(key) => <KeyRow key={key.id} of={key} onRevoke={() => setRevoking(key)} />}
       </Rows>
-      {revoking && (
-        <Ask
-          title={`Revoke ${nameOf(revoking)}?`}
-          action="Revoke"
-          kind="danger"
-          onSubmit={() => revoke(revoking)}
-          onClose={() => setRevoking(null)}
-        >
-          <p>It stops working within a minute, for good. Links made with it keep working.</p>
-          {revoking.owner === me().owner && (
-            <p class="notice">If you signed in with this key, you will be signed out.</p>
-          )}
-        </Ask>
-      )}
+      {revoking && <Revoke of={revoking} onRevoke={revoke} onClose={() => setRevoking(null)} />}
     </>
+  );
+}
+
+interface RevokeProps {
+  of: Key;
+  onRevoke: (key: Key, kept: string[]) => Promise<void>;
+  onClose: () => void;
+}
+
+function Revoke({ of: key, onRevoke, onClose }: RevokeProps) {
+  const ending = useEndingKeys(
+    async (signal) => {
+      if (key.role !== "admin") return undefined;
+      return api("delete", "/v1/keys/{id}", { path: { id: key.id }, query: { dry_run: true }, signal });
+    },
+    [key.id],
+  );
+  return (
+    <Ask
+      title={`Revoke ${nameOf(key)}?`}
+      action="Revoke"
+      kind="danger"
+      onSubmit={async () => onRevoke(key, await ending.confirmed())}
+      onClose={onClose}
+    >
+      <p>It stops working within a minute, for good. Links made with it keep working.</p>
+      <EndingKeys of={ending} />
+      {key.in_use && <p class="notice">You signed in with this key, so you will be signed out.</p>}
+    </Ask>
   );
 }
 
 function KeyRow({ of: key, onRevoke }: { of: Key; onRevoke: () => void }) {
   const hasExpired = Boolean(key.expires_at && new Date(key.expires_at) <= new Date());
   const facts = [
-    `Made ${day(key.created_at)}`,
+    `Made ${day(key.created_at)}${key.created_by ? ` by ${key.created_by}` : ""}`,
     key.expires_at && `${hasExpired ? "Expired" : "Expires"} ${moment(key.expires_at)}`,
     key.last_used_at ? `Last used ${day(key.last_used_at)}` : "Not used yet",
   ];

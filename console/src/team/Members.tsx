@@ -11,13 +11,14 @@ import { Form } from "../ui/Form";
 import { SelectField } from "../ui/fields";
 import { Loaded, useLoad } from "../ui/states";
 import { toast } from "../ui/toast";
+import { EndingKeys, useEndingKeys } from "./EndingKeys";
 import { NameField } from "./NameField";
 import { nameForPath, Submit } from "./parts";
 import { ACCESS, type Access } from "./words";
 
 type Member = Schemas["Member"];
 /** Gives a person some access, or with null removes them. */
-type SetAccess = (person: string, access: Access | null) => Promise<void>;
+type SetAccess = (person: string, access: Access | null, keptKeys?: string[]) => Promise<void>;
 
 const MEMBER = "/v1/workspaces/{name}/members/{person}";
 const LEVELS = (Object.keys(ACCESS) as Access[]).map((access) => [access, capital(access)] as const);
@@ -25,12 +26,12 @@ const LEVELS = (Object.keys(ACCESS) as Access[]).map((access) => [access, capita
 export function Members({ workspace: name, onOwnChange }: { workspace: string; onOwnChange: () => void }) {
   const members = useLoad((signal) => api("get", "/v1/workspaces/{name}/members", { path: { name }, signal }), [name]);
 
-  const setAccess: SetAccess = async (person, access) => {
+  const setAccess: SetAccess = async (person, access, keep_keys = []) => {
     const path = { name, person };
     const isOwn = person === me().owner;
     try {
-      if (access) await api("put", MEMBER, { path, body: { access } });
-      else await api("delete", MEMBER, { path });
+      if (access) await api("put", MEMBER, { path, body: { access, keep_keys } });
+      else await api("delete", MEMBER, { path, body: { keep_keys } });
     } finally {
       members.reload();
       if (isOwn) refreshIdentity().then(onOwnChange, onOwnChange);
@@ -113,8 +114,20 @@ function MemberRow({ workspace, member, setAccess }: { workspace: string; member
     setAsking("change");
   }
 
-  const managersNote = member.access === "manager" && (
-    <p>The webhooks that they made for it are stopped. The keys that they made for it work until they are revoked.</p>
+  const isDemotion = member.access === "manager" && (asking === "remove" || access !== "manager");
+  // A removal ends the same keys as any demotion.
+  const ending = useEndingKeys(
+    async (signal) => {
+      if (!asking || !isDemotion) return undefined;
+      return api("delete", MEMBER, { path: { name: workspace, person }, query: { dry_run: true }, signal });
+    },
+    [asking, isDemotion],
+  );
+  const managersNote = isDemotion && (
+    <>
+      <p>The webhooks that they made for it are stopped.</p>
+      <EndingKeys of={ending} />
+    </>
   );
   const caution = person === me().owner && !isAdmin() && (
     <p class="notice">This is you. Only another manager or an admin can give your access back.</p>
@@ -135,12 +148,12 @@ function MemberRow({ workspace, member, setAccess }: { workspace: string; member
         <Ask
           title={`Access of ${person} to ${workspace}`}
           action="Save"
-          onSubmit={() => setAccess(person, access)}
+          onSubmit={async () => setAccess(person, access, await ending.confirmed())}
           onClose={close}
         >
           <SelectField name="access" label="Access" choices={LEVELS} value={access} onChange={choose} />
           <Meanings />
-          {access !== "manager" && managersNote}
+          {managersNote}
           {caution}
         </Ask>
       )}
@@ -149,7 +162,7 @@ function MemberRow({ workspace, member, setAccess }: { workspace: string; member
           title={`Remove ${person} from ${workspace}?`}
           action="Remove"
           kind="danger"
-          onSubmit={() => setAccess(person, null)}
+          onSubmit={async () => setAccess(person, null, await ending.confirmed())}
           onClose={close}
         >
           <p>The links that they made stay in the workspace.</p>

@@ -8,8 +8,9 @@ import { Ask } from "../ui/Dialog";
 import { Form } from "../ui/Form";
 import { TextField } from "../ui/fields";
 import { Card, PageHead } from "../ui/page";
-import { Loaded, useLoad } from "../ui/states";
+import { useLoad } from "../ui/states";
 import { readEntries } from "./audit";
+import { EndingKeys, useEndingKeys } from "./EndingKeys";
 import { adviceOn, cautionOf, checkName, knownNames, similarTo } from "./names";
 import { filledIn, Outcome, Submit } from "./parts";
 
@@ -61,8 +62,8 @@ function Offboard({ result, onResult }: CardProps) {
     setAsking(owner);
   }
 
-  async function offboard(owner: string) {
-    const { revoked_keys } = await api("post", "/v1/owners/offboard", { body: { owner } });
+  async function offboard(owner: string, keep_keys: string[]) {
+    const { revoked_keys } = await api("post", "/v1/owners/offboard", { body: { owner, keep_keys } });
     // The dialog may have been answered before its own check had finished.
     const missed = known && revoked_keys.length === 0 ? await checkName(owner, known) : null;
     setAsking(null);
@@ -89,17 +90,7 @@ function Offboard({ result, onResult }: CardProps) {
         />
         <Submit label="Offboard…" />
       </Form>
-      {asking && (
-        <Ask
-          title={`Offboard ${asking}?`}
-          action="Offboard"
-          kind="danger"
-          onSubmit={() => offboard(asking)}
-          onClose={() => setAsking(null)}
-        >
-          <Consequences owner={asking} caution={caution} />
-        </Ask>
-      )}
+      {asking && <Confirm owner={asking} caution={caution} onOffboard={offboard} onClose={() => setAsking(null)} />}
       {result?.kind === "offboarded" && result.caution && (
         <p class="notice" role="alert">
           {result.caution} That exact name can no longer sign in, and nobody else lost access.
@@ -122,23 +113,41 @@ function Offboard({ result, onResult }: CardProps) {
   );
 }
 
-function Consequences({ owner, caution }: { owner: string; caution?: string }) {
-  const keys = useLoad((signal) => api("get", "/v1/keys", { query: { owner }, signal }), [owner]);
+interface ConfirmProps {
+  owner: string;
+  caution?: string;
+  onOffboard: (owner: string, keptKeys: string[]) => Promise<void>;
+  onClose: () => void;
+}
+
+function Confirm({ owner, caution, onOffboard, onClose }: ConfirmProps) {
+  const ending = useEndingKeys(
+    (signal) => api("post", "/v1/owners/offboard", { body: { owner, dry_run: true }, signal }),
+    [owner],
+  );
   return (
-    <div class="wide stack">
-      <ul class="team-points">
-        <li>Their keys are revoked for good, and within a minute they cannot sign in.</li>
-        <li>They leave every workspace.</li>
-        <li>The webhooks that they own or made are stopped.</li>
-        <li>Their links keep working, and so do the keys that they made for others.</li>
-      </ul>
-      <Loaded of={keys}>{({ items }) => <p>They have {counted(items.length, "key")}.</p>}</Loaded>
-      {caution && (
-        <p class="notice" role="alert">
-          {caution} Someone who only signs in by single sign-on may have none of these.
-        </p>
-      )}
-    </div>
+    <Ask
+      title={`Offboard ${owner}?`}
+      action="Offboard"
+      kind="danger"
+      onSubmit={async () => onOffboard(owner, await ending.confirmed())}
+      onClose={onClose}
+    >
+      <div class="wide stack">
+        <ul class="team-points">
+          <li>Their keys are revoked for good, and within a minute they cannot sign in.</li>
+          <li>They leave every workspace.</li>
+          <li>The webhooks that they own or made are stopped.</li>
+          <li>Their links keep working.</li>
+        </ul>
+        <EndingKeys of={ending} leaver={owner} />
+        {caution && (
+          <p class="notice" role="alert">
+            {caution} Someone who only signs in by single sign-on may have none of these.
+          </p>
+        )}
+      </div>
+    </Ask>
   );
 }
 

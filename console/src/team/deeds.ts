@@ -43,6 +43,7 @@ const key = ({ role = "", name }: Facts) => `${capital(role)} key${name ? ` “$
 const DEEDS: Record<string, (facts: Facts) => string> = {
   "key.created": (facts) => `made the ${key(facts)} of ${facts.owner}`,
   "key.revoked": (facts) => `revoked the ${key(facts)} of ${facts.owner}`,
+  "key.adopted": (facts) => `adopted the ${key(facts)} of ${facts.owner}`,
   "owner.offboarded": ({ owner }) => `offboarded ${owner}`,
   "owner.readmitted": ({ owner }) => `readmitted ${owner}`,
   "workspace.created": ({ owner }) => `made the workspace ${owner}`,

@@ -22,7 +22,8 @@ def test_a_link_starts_on_time_through_every_cache(service):
     assert edge.get("/promo") == (404, None)
     service.clock.advance(2)
     assert edge.get("/promo") == (302, DESTINATION)
-    assert refusal(service.admin.edit(link, starts_at="2099-01-01T00:00:00Z")) == (422, "invalid", "starts_at")
+    too_late = service.admin.edit(link, starts_at="2099-01-01T00:00:00Z", expires_at="2098-01-01T00:00:00Z")
+    assert refusal(too_late) == (422, "invalid", "starts_at")
 
 
 def test_a_fallback_follows_expiry_alone_counts_as_refused_and_keeps_the_link_from_a_tombstone(service):

@@ -61,7 +61,7 @@ def test_a_new_column_comes_after_the_released_ones(desk):
     desk.run("export", path := desk.folder / "links.csv")
     header = path.read_text(encoding="utf-8-sig").strip().split(",")
     assert header[13:15] == ["clicks", "imported_clicks"]
-    assert header[-2:] == ["version", "last_clicked_at"]
+    assert header[-3:] == ["version", "last_clicked_at", "idle_days"]
 
 
 def test_no_exported_cell_starts_as_a_formula_does(stocked):

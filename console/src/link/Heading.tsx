@@ -70,7 +70,9 @@ function stateNote(link: Link): string {
   }
   if (link.state === "scheduled" && link.starts_at) return `This link starts working on ${moment(link.starts_at)}.`;
   if (link.state === "expired" && link.expires_at) {
-    const remedy = link.idle_days ? "Edit it, and choose when it expires, to open it again." : "Edit it to give it a later date.";
+    const remedy = link.idle_days
+      ? "Edit it, and choose when it expires, to open it again."
+      : "Edit it to give it a later date.";
     return `This link expired on ${moment(link.expires_at)}.${fallback}${advice(remedy)}`;
   }
   if (link.state === "deleted" && link.deleted_at) {

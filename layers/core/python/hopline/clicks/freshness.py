@@ -12,6 +12,7 @@ from typing import NamedTuple
 from hopline.clicks import standard_log
 from hopline.clock import DAY, HOUR, SECOND
 from hopline.context import Context
+from hopline.errors import Unavailable
 from hopline.storage.schema import CLICKS
 from hopline.storage.store import Key, Put
 from hopline.telemetry import Metric
@@ -67,7 +68,11 @@ def note_restore(context: Context) -> None:
 
 def complete_span(context: Context) -> Span | None:
     """Return the time in which no counted visit means no visit, or None unless counting is up to date."""
-    through = fresh_as_of(context)
+    try:
+        through = fresh_as_of(context)
+    except Unavailable as error:  # the counts are the primary region's, and the others go on without it
+        context.telemetry.failure("How far the clicks are counted could not be read", error)
+        return None
     now = context.clock()
     if through is None or abs(now - through) > UP_TO_DATE:
         return None

@@ -62,7 +62,7 @@ def _cooled_at(context: Context, tombstone: Link, last_visit: int = 0) -> int:
 def _wait_until(context: Context, tombstone: Link, now: int) -> int | None:
     """Return when to look at a name again, or None if it may be freed. Each visit starts its cool-down anew."""
     counted = freshness.complete_span(context)
-    last_visit = ledger.last_visit(context.clicks, tombstone.id)
+    last_visit = ledger.last_visit(context.clicks, tombstone.id) if counted else None
     if counted is None or last_visit is None:
         return now + DAY
     cooled_at = _cooled_at(context, tombstone, max(last_visit, counted.since))

@@ -6,6 +6,7 @@ from hopline.clicks import freshness
 from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.lifecycle import clock_jumps, reclamation, sweep, tasks
+from hopline.model import restores
 from hopline.runtime.wiring import Handler, on_lambda
 from hopline.upgrade import steps as upgrade
 
@@ -17,7 +18,10 @@ RUN_TIME = 45 * SECOND
 def build(context: Context) -> Handler:
     def handle(event: dict[str, Any]) -> None:
         clock_jumps.observe(context)
-        tasks.run(context, (*TASKS, upgrade.advance), irreversible=IRREVERSIBLE_TASKS, run_time=RUN_TIME)
+        if restores.is_under_way(context.store):
+            tasks.run(context, [freshness.probe], run_time=RUN_TIME)
+        else:
+            tasks.run(context, (*TASKS, upgrade.advance), irreversible=IRREVERSIBLE_TASKS, run_time=RUN_TIME)
 
     return handle
 

@@ -12,6 +12,7 @@ from hopline.context import Context
 from hopline.edge import gateway
 from hopline.edge.gateway import Event, Reply, problem_reply
 from hopline.errors import Problem, Unavailable
+from hopline.model import restores
 from hopline.telemetry import Metric
 
 _DEFAULT_HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
@@ -25,6 +26,7 @@ class Api:
         self._key_uses = key_uses.Recorder(context)
         self._tokens = revocation.TokenWatch(context)
         self._log = RequestLog(context)
+        self._restores = restores.Watch(context.store, context.clock)
 
     def __call__(self, event: Event) -> Reply:
         started = self._context.clock()
@@ -61,11 +63,13 @@ class Api:
             raise Problem("not_found", "There is no such route. /openapi.json lists them all.")
         call.check_host()
         if not operation.public:
+            self._restores.refuse_if_under_way()  # first, since the caller's key may not be restored yet
             caller = call.caller
             if operation.method == "GET":
                 limits.charge_read(self._context, caller)
             else:
                 limits.charge_write(self._context, caller, gateway.address_of(call.event))
+                restores.refuse_if_under_way(self._context.store)  # a write trusts no lease
         return operation.run(call)
 
     def _authenticate(self, event: Event) -> Caller:

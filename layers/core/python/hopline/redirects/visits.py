@@ -11,11 +11,10 @@ from hopline.edge import gateway
 from hopline.edge.domains import Domain
 from hopline.edge.gateway import Event, Reply, reply
 from hopline.errors import Unavailable
-from hopline.model import layout, names
+from hopline.model import layout, names, restores
 from hopline.redirects import answers, pages
 from hopline.redirects.memory import MemoryCache
 from hopline.redirects.reader import Reader
-from hopline.storage.schema import LINKS
 from hopline.storage.store import Key
 from hopline.telemetry import Metric
 
@@ -86,11 +85,12 @@ class Visits:
         return answers.answer(self._context, event, domain, key, lease)
 
     def _health(self) -> Reply:
-        """Report whether this region's store answers. A success is trusted for a second."""
+        """Report whether this region's store answers, and is not being restored. A success is trusted for a second."""
         now = self._context.clock()
         if not is_within(now, self._healthy_at, SECOND):
             try:
-                self._context.store.get(LINKS, layout.name_key("healthz"))
+                if restores.is_under_way(self._context.store):
+                    return reply(503, _JSON, '{"status":"restoring"}')
             except Unavailable:
                 return reply(503, _JSON, '{"status":"unavailable"}')
             self._healthy_at = now

@@ -31,7 +31,7 @@ def test_sqlite_is_read_as_of_one_moment(sqlite_service):
     records = source.records(service.store, service.store)
     next(records)
     service.admin.shorten(alias="later")
-    link, event = (item for _, item in records)
+    link, event = (item for _, item in records if item["pk"] != "hosts")
     assert link["alias"] == "first"
     assert event["pk"] == link["id"]
 

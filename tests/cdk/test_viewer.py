@@ -260,6 +260,20 @@ def test_an_emergency_block_stops_a_name_on_its_own_domain_alone(engine, sqlite_
         ] == statuses
 
 
+def test_after_a_rebrand_an_emergency_block_holds_under_the_host_that_it_names(engine, sqlite_service):
+    sqlite_service.configure(base_url="https://old.example")
+    sqlite_service.admin.shorten(alias="Sale")
+    sqlite_service.configure(base_url="https://new.example", domains={"old.example": Domain()})
+    sqlite_service.admin.shorten(alias="Sale")
+    hosts = ("old.example", "d1.cloudfront.net", "new.example")
+    events = [from_origin(sqlite_service.visitor.get("/sale", headers={edge.HOST: host})) for host in hosts]
+    stopped = {"old.example/SALE": [404, 404, 302], "new.example/sale": [302, 302, 404], "sale": [404, 404, 404]}
+    for name, statuses in stopped.items():
+        answers = engine.run("response", events, blocked=blocked_entries(name))
+        assert [each["statusCode"] for each in answers] == statuses
+        assert not any(edge.BLOCKED_AS in each["headers"] for each in answers)
+
+
 def blocked_entries(text):
     domain, _, name = text.partition("/") if "/" in text else ("", "", text)
     return entries_for(layout.name_key(names.from_path("/" + name), domain.lower()))
@@ -301,7 +315,7 @@ def test_a_block_list_that_cannot_be_read_stops_no_redirect(engine):
 
 # Both engines run more than CloudFront's runtime 2.0 does. A name joins this list once the runtime's guide shows it.
 KNOWN_TO_THE_RUNTIME = {
-    *("function", "if", "return", "catch", "Number", "decodeURIComponent", "encodeURIComponent", "Date", "Object"),
+    *("function", "if", "for", "return", "catch", "Number", "decodeURIComponent", "encodeURIComponent", "Date", "Object"),
     "encodeURI",
     *("assign", "forEach", "keys", "now", "replace", "startsWith", "test"),
     *("includes", "logCustomData", "some", "toLowerCase"),

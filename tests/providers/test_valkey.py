@@ -31,6 +31,7 @@ def cold_visit(service, name):
 
 
 def count_reads(service, delay=0):
+    service.context("redirect").hosts()
     reads = []
     service.around = lambda name, call: (reads.append(name), time.sleep(delay), call())[-1]
     return reads

@@ -77,6 +77,7 @@ def test_a_slow_read_does_not_replace_the_answer_of_a_later_one(sqlite_service):
         assert service.location("promo") == changed
         return old
 
+    service.visitor.get("/")  # reads the record of hosts
     service.around = overtake
     assert service.location("promo") == DESTINATION
     assert service.location("promo") == changed

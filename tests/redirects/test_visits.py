@@ -69,6 +69,7 @@ def test_no_lease_outlives_the_link_even_with_the_store_down(service):
 def test_without_a_cache_every_visit_reads_the_store_and_with_one_only_the_first(service):
     service.admin.shorten(alias="live", cache_seconds=0)
     cached, calls = service.admin.shorten()["alias"], []
+    service.visitor.get("/")  # reads the record of hosts
     service.around = lambda name, call: calls.append(name) or call()
     assert [lease(service, "live") for _ in range(3)] == ["no-store"] * 3
     assert [service.location(cached) for _ in range(3)] == [DESTINATION] * 3

@@ -18,6 +18,7 @@ _SHARED = {
     "INTERNAL_PREFIX": edge.INTERNAL_PREFIX,
     "LINK_ID": edge.LINK_ID,
     "COMMON_NAME": edge.COMMON_NAME,
+    "BLOCKED_AS": edge.BLOCKED_AS,
     "NO_LINK": edge.NO_LINK,
     "OUTCOME": edge.OUTCOME,
     "VARIANT": edge.VARIANT,

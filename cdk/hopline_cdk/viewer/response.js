@@ -61,15 +61,28 @@ function logOutcome(headers, refused) {
 }
 
 // The origin has already matched the visitor's spelling: a link's id ends with its key, `<domain>/<name>`.
-async function isBlocked(link, commonName) {
+// The command that enters a block reads no table, so after a change of the default domain it knows only the host.
+function blockingEntries(headers) {
+  const keys = [Buffer.from(headers[LINK_ID].value.slice(ID_NAME_AT), "base64url").toString()];
+  const spellings = headers[COMMON_NAME] ? keys.concat(decodeURIComponent(headers[COMMON_NAME].value)) : keys;
+  if (!headers[BLOCKED_AS]) {
+    return spellings;
+  }
+  return spellings.concat(
+    spellings.map(function (key) {
+      return headers[BLOCKED_AS].value + key.slice(key.indexOf("/") + 1);
+    })
+  );
+}
+
+async function isBlocked(headers) {
   try {
-    const name = Buffer.from(link.value.slice(ID_NAME_AT), "base64url").toString();
-    const listed = await cf.kvs().exists(name);
-    if (listed || !commonName) {
-      return listed;
+    const entries = blockingEntries(headers);
+    let listed = false;
+    for (let index = 0; index < entries.length && !listed; index++) {
+      listed = await cf.kvs().exists(entries[index]);
     }
-    const listedInAnotherCase = await cf.kvs().exists(decodeURIComponent(commonName.value));
-    return listedInAnotherCase;
+    return listed;
   } catch (notKnown) {
     // A list that cannot be read must not take every link down.
     return false;
@@ -85,7 +98,7 @@ async function handler(event) {
   const link = headers[LINK_ID];
   let refused = expired;
   if (link && link.value !== NO_LINK && !refused) {
-    refused = await isBlocked(link, headers[COMMON_NAME]);
+    refused = await isBlocked(headers);
   }
   if (refused) {
     // Changed in place: CloudFront answers 502 if one of its read-only headers goes missing.

@@ -6,16 +6,17 @@ from hopline import resources
 from hopline.clock import to_datetime
 from hopline.events.records import Event, is_about_a_link
 from hopline.links.views import public_values, stored_values
+from hopline.model.domains import Hosts
 from hopline.model.link import Link
 from hopline.storage.store import Item
 
 Values = dict[str, Any] | None
 
 
-def entry_view(event: Event) -> resources.AuditEntry:
+def entry_view(event: Event, hosts: Hosts) -> resources.AuditEntry:
     link = event.link
     if link:
-        before, after = _changes_of_link(event, link)
+        before, after = _changes_of_link(event, link, hosts)
     else:
         before, after = _with_times(event.before), _with_times(event.after)
     return resources.AuditEntry(
@@ -35,9 +36,9 @@ def entry_view(event: Event) -> resources.AuditEntry:
     )
 
 
-def _changes_of_link(event: Event, link: Link) -> tuple[Values, Values]:
+def _changes_of_link(event: Event, link: Link, hosts: Hosts) -> tuple[Values, Values]:
     """Return the old and new values of the fields that changed. A creation and an erasure show the whole link."""
-    values = public_values(stored_values(link))
+    values = public_values(stored_values(link)) | {"domain": hosts.other_host(link.domain)}
     if event.before is None:
         return None, values | {"case_sensitive": not link.any_case}
     before = public_values(event.before)

@@ -152,7 +152,7 @@ def _entry_if_wanted(
     if query.actor not in (None, event.actor) or query.type not in (None, event.type):
         return None
     try:
-        return entry_view(event)
+        return entry_view(event, context.hosts())
     except Damaged as error:
         context.telemetry.failure("An audit entry could not be read", error)
         return None

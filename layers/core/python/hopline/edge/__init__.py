@@ -18,6 +18,8 @@ VARIANT = "x-hopline-variant"
 ARRIVAL = "x-hopline-arrival"
 """How the visitor came to a password form: `<source>,<referrer's host>`."""
 EXPIRES_MS = "x-hopline-expires"
+BLOCKED_AS = "x-hopline-blocked-as"
+"""`<host>/`, or `/` for the default domain, where a link's key starts otherwise. A block may have either start."""
 CACHE_TAG = "x-hopline-tag"
 
 MAX_HOST_LENGTH = 253

@@ -66,9 +66,10 @@ def unlock(context: Context, site: Site, attempt: Attempt) -> Verdict:
 
 
 def _find(context: Context, site: Site, name: str) -> Link | None:
-    if not name:
+    domain = site.hosts.set_of(site.host)
+    if not name or domain is None:
         return None
-    key = layout.name_key(name, context.settings.domain_of(site.host))
+    key = layout.name_key(name, domain)
     return lookup.match(key, lambda spelling: homes.find(context, spelling))
 
 

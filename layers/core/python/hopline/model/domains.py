@@ -5,6 +5,7 @@ The settings say which hosts are served, and which one new links go to. They nev
 """
 
 import ipaddress
+import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -24,6 +25,7 @@ FIRST_SET = ""
 _PRIVATE_ENDINGS = (".internal", ".local")
 
 
+@lru_cache(maxsize=256)
 def name_of(host: str) -> str:
     """Return a host's name, without the port and the final dot that a Host header may have."""
     name = host.lower()
@@ -120,6 +122,14 @@ class Hosts:
         sets, listed = self.bindings.sets, self.bindings.listed
         return {host: names for host, names in sets.items() if host in named or host not in listed}
 
+    @cached_property
+    def renamed(self) -> dict[str, str]:
+        """What people call the sets whose stored name misleads: the first by its host, and the default domain's ''."""
+        default = self.default_set()
+        if default == FIRST_SET:
+            return {}
+        return {default: "", FIRST_SET: self.other_host(FIRST_SET) or ""}
+
     def set_of(self, host: str) -> str | None:
         """Return the set that a request's host serves, or None if it answers 404."""
         names = self.served.get(host)
@@ -153,20 +163,28 @@ class KnownHosts:
     def __init__(self) -> None:
         self._hosts: Hosts | None = None
         self._read_at = 0
+        self._lock = threading.Lock()
 
     def get(self, settings: Settings, store: Store, clock: Clock) -> Hosts:
         """Return the hosts. In an outage the last copy serves, and without one this raises `Unavailable`."""
-        hosts, now = self._hosts, clock()
-        if hosts and hosts.settings is settings and is_within(now, self._read_at, LEASE):
+        hosts = self._fresh(settings, clock())
+        if hosts:
             return hosts
-        try:
-            stored = Bindings.from_item(store.get(KEYS, KEY))
-        except Unavailable:
-            if hosts is None:
-                raise
-            stored = hosts.stored
-        return self.keep(Hosts(settings, stored), now)
+        with self._lock:  # so that one thread reads for all
+            return self._fresh(settings, clock()) or self.keep(Hosts(settings, self._read(store)), clock())
 
     def keep(self, hosts: Hosts, now: int) -> Hosts:
         self._hosts, self._read_at = hosts, now
         return hosts
+
+    def _fresh(self, settings: Settings, now: int) -> Hosts | None:
+        hosts = self._hosts
+        return hosts if hosts and hosts.settings is settings and is_within(now, self._read_at, LEASE) else None
+
+    def _read(self, store: Store) -> Bindings:
+        try:
+            return Bindings.from_item(store.get(KEYS, KEY))
+        except Unavailable:
+            if self._hosts is None:
+                raise
+            return self._hosts.stored

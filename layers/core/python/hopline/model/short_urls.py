@@ -14,9 +14,10 @@ def key_of(text: str, own_hosts: Container[str], domain_of: Callable[[str], str]
     """Return the key that the text stands for, or None if it can be no link here.
 
     Text without a scheme is a short URL if it starts with one of the service's hosts, and otherwise a name.
+    `domain_of` gives a host's domain as it is stored, and for no host the default one.
     """
     text = text.strip()
-    as_name = _key_of_path("/" + text.removeprefix("/"), domain="")
+    as_name = _key_of_path("/" + text.removeprefix("/"), domain_of(""))
     if "/" not in text.strip("/"):
         return as_name
     try:

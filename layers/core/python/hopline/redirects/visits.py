@@ -11,7 +11,7 @@ from hopline.edge import gateway
 from hopline.edge.domains import Domain
 from hopline.edge.gateway import Event, Reply, reply
 from hopline.errors import Unavailable
-from hopline.model import layout, names, restores
+from hopline.model import domains, layout, names, restores
 from hopline.redirects import answers, pages
 from hopline.redirects.memory import MemoryCache
 from hopline.redirects.reader import Reader
@@ -59,22 +59,37 @@ class Visits:
             return reply(edge.PREFETCH_STATUS, pages.HEADERS | _NO_STORE, pages.NOT_AHEAD)
         # API Gateway has already decoded the path; decoding again would make `%2561` an `a`.
         name = names.from_path(path)
-        host = settings.domain_of(gateway.host_of(event)) if settings.domains else ""
-        domain = settings.domains[host] if host else settings.default_domain
-        if name is None:
-            return self._fixed(path, domain)
-        if settings.redirect_rate_limit and self._over_limit(event):
-            wait = str(limits.seconds_left(context.clock()))
-            return reply(429, {"retry-after": wait, **pages.HEADERS, **_NO_STORE}, pages.TOO_MANY)
-        context.telemetry.count(Metric.REDIRECTS)
+        if name is not None:
+            if settings.redirect_rate_limit and self._over_limit(event):
+                wait = str(limits.seconds_left(context.clock()))
+                return reply(429, {"retry-after": wait, **pages.HEADERS, **_NO_STORE}, pages.TOO_MANY)
+            context.telemetry.count(Metric.REDIRECTS)
         try:
-            return self._follow(event, domain, layout.name_key(name, host), may_wait)
+            return self._at_host(event, name, may_wait)
         except Unavailable as error:
             context.telemetry.count(Metric.REDIRECT_FAILURES)
             context.telemetry.failure("A redirect had no valid answer", error)
             return reply(503, {"retry-after": "1", **pages.HEADERS, **_NO_STORE}, pages.UNAVAILABLE)
         finally:
             context.telemetry.flush_if_due()
+
+    def _at_host(self, event: Event, name: str | None, may_wait: bool) -> Reply:
+        """Answer from the set of names that the request's host has."""
+        hosts = self._context.hosts()
+        host = gateway.host_of(event)
+        names_of_host = hosts.set_of(host)
+        if names_of_host is None:
+            return answers.refuse(Domain(), None, _NO_STORE)
+        settings = hosts.settings
+        domain = settings.default_domain
+        if settings.domains:
+            domain = settings.domains.get(domains.name_of(host), domain)
+        if name is None:
+            return self._fixed(event["rawPath"], domain)
+        answer = self._follow(event, domain, layout.name_key(name, names_of_host), may_wait)
+        if names_of_host in hosts.renamed and edge.LINK_ID in answer["headers"]:
+            answer["headers"][edge.BLOCKED_AS] = f"{hosts.renamed[names_of_host]}/"
+        return answer
 
     def _follow(self, event: Event, domain: Domain, key: Key, may_wait: bool) -> Reply:
         lease = self._reader.find(key)

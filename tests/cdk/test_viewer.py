@@ -299,8 +299,6 @@ def test_an_emergency_block_stops_every_spelling_of_a_name_and_no_other(
     cached = [sqlite_service.visitor.get(f"/{spelling}") for spelling in (*spellings, "Ab3x")]
     assert {each.status_code for each in cached} == {302}
     events = [{"response": {"statusCode": 302, "headers": wrapped(each.headers)}} for each in cached]
-    for event in events:
-        del event["response"]["headers"][edge.EXPIRES_MS]
     *blocked, other = engine.execute("response", events, blocked=blocked_entries(reported))
     assert other["result"]["statusCode"] == 302
     for outcome in blocked:
@@ -315,8 +313,8 @@ def test_a_block_list_that_cannot_be_read_stops_no_redirect(engine):
 
 # Both engines run more than CloudFront's runtime 2.0 does. A name joins this list once the runtime's guide shows it.
 KNOWN_TO_THE_RUNTIME = {
-    *("function", "if", "for", "return", "catch", "Number", "decodeURIComponent", "encodeURIComponent", "Date", "Object"),
-    "encodeURI",
+    *("function", "if", "return", "catch", "Number", "decodeURIComponent", "encodeURIComponent", "Date", "Object"),
+    *("encodeURI", "for"),
     *("assign", "forEach", "keys", "now", "replace", "startsWith", "test"),
     *("includes", "logCustomData", "some", "toLowerCase"),
     *("Buffer", "exists", "from", "kvs", "rawQueryString", "slice", "toString"),

@@ -39,12 +39,22 @@ def bind_for_new_links(context: Context, host: str) -> None:
 
 def bind_at_start(context: Context) -> None:
     """Store the hosts that the settings name. Data without a record is read once, for what its links tell."""
-    if context.store.get(KEYS, domains.KEY) is None:
-        items = context.store.scan(LINKS)
-        in_use = {item["pk"].partition("/")[0] for item in items if item.get("sk") == layout.NAME}
-        if context.settings.base_url or not in_use:  # else nothing yet says which hosts the links were printed with
-            _change(context, lambda stored: _inferred(context, in_use) if stored == Bindings() else stored)
-    bind_settings(context)
+    is_first = context.store.get(KEYS, domains.KEY) is None
+    try:
+        if is_first:
+            _bind_by_links(context)
+        bind_settings(context)
+    except Unavailable:
+        # On a full disk redirects go on, unless only the links could tell the hosts apart. A new link binds them.
+        if is_first and context.settings.domains:
+            raise
+
+
+def _bind_by_links(context: Context) -> None:
+    items = context.store.scan(LINKS)
+    in_use = {item["pk"].partition("/")[0] for item in items if item.get("sk") == layout.NAME}
+    if context.settings.base_url or not in_use:  # else nothing yet says which hosts the links were printed with
+        _change(context, lambda stored: _inferred(context, in_use) if stored == Bindings() else stored)
 
 
 def _inferred(context: Context, in_use: set[str]) -> Bindings:

@@ -6,11 +6,18 @@ from hopline.clicks import freshness
 from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.lifecycle import clock_jumps, reclamation, sweep, tasks
+from hopline.links import domains
 from hopline.model import restores
 from hopline.runtime.wiring import Handler, on_lambda
 from hopline.upgrade import steps as upgrade
 
-TASKS = (freshness.probe, reclamation.take_back_freed_names, reclamation.top_up_pool, sweep.mark_expired)
+TASKS = (
+    domains.bind_settings,
+    freshness.probe,
+    reclamation.take_back_freed_names,
+    reclamation.top_up_pool,
+    sweep.mark_expired,
+)
 IRREVERSIBLE_TASKS = (sweep.end_idle_links, sweep.make_tombstones)
 RUN_TIME = 45 * SECOND
 

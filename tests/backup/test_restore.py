@@ -38,7 +38,7 @@ def test_a_deployment_with_links_of_its_own_is_refused(service):
     service.admin.shorten(alias="mine")
     with pytest.raises(ToolError, match="already has links, such as 'mine'"):
         restore(service)
-    assert [len(list(service.store.scan(table))) for table in (LINKS, KEYS, CLICKS)] == [1, 0, 0]
+    assert [len(list(service.store.scan(table))) for table in (LINKS, KEYS, CLICKS)] == [1, 1, 0]  # and its host
 
 
 def test_a_deployment_that_only_the_doctor_has_used_is_fit(service):

@@ -59,7 +59,7 @@ class CallReceiver:
     def find(self, alias: str, domain: str | None) -> resources.Link | None:
         with self._reading():
             try:
-                short_url = f"{self._site.origin_of(domain)}/{quote(alias)}" if domain else alias
+                short_url = f"{self._site.origin_at(domain)}/{quote(alias)}" if domain else alias
                 link = manage.resolve(self._context, self._caller, self._site.key_of(short_url))
             except Problem as problem:
                 if problem.status not in (404, 422):

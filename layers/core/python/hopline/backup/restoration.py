@@ -13,11 +13,13 @@ from hopline.backup.source import is_missing_table
 from hopline.backup.stages import ARCHIVE, ERASURES, STAGES, is_head, is_link
 from hopline.catalogue.rebuild import request_rebuild
 from hopline.clicks import backfill, freshness
+from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.errors import ToolError, Unavailable
 from hopline.links import erasing
-from hopline.model import layout, restores
+from hopline.model import domains, layout, restores
 from hopline.model.doctor_link import TEST_LINK_TITLE
+from hopline.model.domains import Bindings
 from hopline.storage.objects import NoObjects
 from hopline.storage.schema import CLICKS, COUNTERS, EVENTS, KEYS, LINKS
 from hopline.storage.store import ABSENT, Conflict, Delete, Item, Key, Put, Store
@@ -78,6 +80,8 @@ def restore(backup: Backup, context: Context) -> Result:
             freshness.note_restore(context)
         if done == 0 and has_archive:
             backfill.pause(context.objects)  # it must see all of the click table, or none
+        if done == 0:
+            _replace_hosts(backup.contents, context)
         for number, stage in enumerate(STAGES[done:], done + 1):
             if stage == ERASURES:
                 _repeat_erasures(backup.contents, store)
@@ -128,6 +132,19 @@ def _finish(backup: Scratch, context: Context, checkpoint: Item) -> None:
     if not isinstance(context.objects, NoObjects):
         request_rebuild(context)
     store.write(Put(COUNTERS, checkpoint | {"finished": True}), _UNMARK)
+
+
+def _replace_hosts(backup: Scratch, context: Context) -> None:
+    """Put the backup's record of hosts in place of the deployment's, which has bound them to no links yet."""
+    held = context.store.get(KEYS, domains.KEY)
+    restored = backup.get(KEYS, domains.KEY)
+    if restored:
+        context.store.write(Put(KEYS, restored))
+        is_kept = Bindings.from_item(held).sets.items() <= Bindings.from_item(restored).sets.items()
+        if not is_kept and not context.local:  # no link may arrive while a function has the former record
+            time.sleep(domains.LEASE / SECOND)
+    elif held:
+        context.store.write(Delete(KEYS, domains.KEY))
 
 
 def _write_stage(context: Context, puts: Iterator[Put], result: Result) -> None:

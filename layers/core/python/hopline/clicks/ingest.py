@@ -72,7 +72,11 @@ def _with_links(context: Context, visits: Mapping[int, Visit]) -> dict[int, Visi
 
 
 def _links_named(context: Context, names: set[tuple[str, str]]) -> dict[tuple[str, str], Link | None]:
-    keys = {(host, name): layout.name_key(name, context.settings.domain_of(host)) for host, name in names}
+    keys = {}
+    for host, name in names:
+        domain = context.hosts().set_of(host)
+        if domain is not None:
+            keys[host, name] = layout.name_key(name, domain)
     read = lookup.prefetched(context.store, keys.values())
     links = {}
     for host_and_name, key in keys.items():

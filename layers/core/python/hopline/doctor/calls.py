@@ -60,7 +60,7 @@ class _Freshness(BaseModel):
 
 
 class _Identity(BaseModel):
-    domains: list[str]
+    default_domain: str | None = None
 
 
 class Calls:
@@ -91,10 +91,10 @@ class Calls:
         except ValidationError:
             raise Failure(f"{method} {path} did not return a link.", "See that /v1/ is passed on to Hopline.") from None
 
-    def other_domains(self) -> list[str]:
-        """Return the short domains besides the default one."""
+    def default_domain(self) -> str | None:
+        """Return the default domain's host name, which version 0.1 does not tell."""
         try:
-            return _Identity.model_validate_json(self.api("GET", "/v1/me").content).domains
+            return _Identity.model_validate_json(self.api("GET", "/v1/me").content).default_domain
         except ValidationError:
             raise Failure("GET /v1/me did not name the domains.", "See that /v1/ is passed on to Hopline.") from None
 

@@ -135,7 +135,7 @@ class LinkChecks:
     def _create(self) -> str:
         """Make the test link, on the domain that is being checked."""
         host = httpx.URL(self._deployment.url).raw_host.decode().removesuffix(".")
-        if host in self._calls.other_domains():
+        if host != self._calls.default_domain():
             self._request["domain"] = host
         self._may_have_link = True
         try:
@@ -148,7 +148,12 @@ class LinkChecks:
 
     def _post_link(self) -> LinkView:
         headers = {"idempotency-key": self._idempotency_key}
-        return self._calls.link("POST", "/v1/links", json=self._request, headers=headers)
+        try:
+            return self._calls.link("POST", "/v1/links", json=self._request, headers=headers)
+        except Refusal:
+            if self._request.pop("domain", None) is None:
+                raise
+        return self._post_link()  # the service does not know this host, and the later checks say why
 
     @property
     def _short_url(self) -> str:

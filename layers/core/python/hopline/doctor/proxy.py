@@ -103,7 +103,7 @@ class ProxyChecks:
         if not self._is_host_passed:
             raise Failure(
                 f"A request for {self._asked.host} arrives as one for {self._seen.host},"
-                " so every domain gets the default domain's links.",
+                " so every domain gets the first domain's links.",
                 "Have the proxy pass Host on. In nginx: proxy_set_header Host $host;",
             )
         return "The proxy passes Host on."

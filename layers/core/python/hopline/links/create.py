@@ -9,6 +9,7 @@ from hopline.access.limits import Quota
 from hopline.access.rights import Right
 from hopline.context import Context
 from hopline.errors import Invalid, Problem, Unavailable
+from hopline.links import domains
 from hopline.links.claiming import ATTEMPTS, claim_names
 from hopline.links.drafting import draft_link
 from hopline.links.orders import Created, Creation, Order, pending
@@ -40,6 +41,8 @@ def create(
     if dry_run:  # it stores nothing, and so hashes nothing
         hashes = 0
 
+    if not dry_run:
+        domains.bind_for_new_links(context, site.host)
     orders = [Order(position, request, request.owner or caller.owner) for position, request in requests.items()]
     for order in orders:
         _check_owner(caller, order)
@@ -80,6 +83,8 @@ def _prepare(creation: Creation, order: Order) -> None:
     now = context.clock()
     try:
         order.link = draft_link(creation, order, now)
+        if order.request.alias:
+            domains.check_never_served(context, order.link.domain, order.request.alias)
         if order.request.reuse:
             existing = reusable(creation, order.link, order.request, now)
             if existing:

@@ -51,7 +51,7 @@ def link_views(context: Context, site: Site, links: Sequence[Link], *, new: bool
             last_clicked_at=last_clicked_at,
             clicks_used=used.get(link.id),
             erased=link.id in erased,
-            **public_values(stored_values(link)),
+            **public_values(stored_values(link)) | {"domain": site.other_host(link.domain)},
         )
         views.append(view)
     return views
@@ -74,8 +74,6 @@ def public_values(stored: dict[str, Any]) -> dict[str, Any]:
             public[name] = to_datetime(value)
     if "password_hash" in stored:
         public["has_password"] = stored["password_hash"] is not None
-    if "domain" in stored:
-        public["domain"] = stored["domain"] or None
     return public
 
 

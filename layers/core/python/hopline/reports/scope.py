@@ -7,7 +7,7 @@ from hopline.access import rights
 from hopline.access.caller import Caller
 from hopline.access.rights import Right
 from hopline.context import Context
-from hopline.errors import Damaged, Invalid
+from hopline.errors import Damaged
 from hopline.links import tags, variants
 from hopline.links.site import Site
 from hopline.model import layout
@@ -43,7 +43,7 @@ Scope = Listed | Matching
 def scope_of(context: Context, caller: Caller, site: Site, filters: Filters) -> Scope:
     """Return the links that the filters select among those that the caller may read."""
     rights.require_in_scope(caller, Right.READ_REPORTS)
-    domain = _stored_domain(site, filters.domain) if filters.domain else None
+    domain = site.filtered_domain(filters.domain) if filters.domain else None
     if filters.link:
         link = rights.require_on_link(caller, Right.READ_REPORTS, homes.find_by_id(context, filters.link))
         has_tag = filters.tag is None or filters.tag in link.tags
@@ -100,13 +100,6 @@ def _read(context: Context, link_ids: list[str]) -> dict[str, Link]:
         if link:
             links[link.id] = link
     return links
-
-
-def _stored_domain(site: Site, asked: str) -> str:
-    try:
-        return site.stored_domain(asked)
-    except Invalid:  # a domain that was taken out of the settings keeps its links and their clicks
-        return asked.lower()
 
 
 def _domain_of(link_id: str) -> str | None:

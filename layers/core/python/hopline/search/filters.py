@@ -70,12 +70,7 @@ class LinkFilters(Input):
 
     def stored_domain(self, site: Site) -> str | None:
         """Return `domain` as links store it."""
-        if self.domain is None:
-            return None
-        try:
-            return site.stored_domain(self.domain)
-        except Invalid:  # a domain that was taken out of the settings keeps its links
-            return self.domain.lower()
+        return None if self.domain is None else site.filtered_domain(self.domain)
 
     def admits(self, link: Link, site: Site, now: int, *, include_deleted: bool = False) -> bool:
         """Say whether the link passes every filter but `clicked`, which only the click table can answer."""

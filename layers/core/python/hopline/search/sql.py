@@ -12,6 +12,7 @@ from hopline.catalogue import rows
 from hopline.catalogue.schema import present_links
 from hopline.clock import DAY, HOUR, LARGEST_STEP
 from hopline.links.site import Site
+from hopline.model.domains import FIRST_SET
 from hopline.reports.selection import DIALECT, select
 from hopline.search.cursors import CLICKS_LENGTH
 from hopline.search.filters import LinkFilters
@@ -134,10 +135,10 @@ class Candidates:
 
     def _origin(self, site: Site) -> str:
         """Return the SQL for the start of a link's short URL."""
-        default = self._bind("origin", rows.fold(site.base_url))
-        scheme, _, port = rows.fold(site.origin_of(_ANY_DOMAIN)).partition(_ANY_DOMAIN)
+        first = self._bind("origin", rows.fold(site.origin_of(FIRST_SET)))
+        scheme, _, port = rows.fold(site.origin_at(_ANY_DOMAIN)).partition(_ANY_DOMAIN)
         other = f"{self._bind('scheme', scheme)} || domain || {self._bind('port', port)}"
-        return f"CASE WHEN domain = '' THEN {default} ELSE {other} END"
+        return f"CASE WHEN domain = '' THEN {first} ELSE {other} END"
 
     def _with_clicks(self, filters: LinkFilters) -> Iterator[str]:
         if filters.clicked is None or not self._click_days():

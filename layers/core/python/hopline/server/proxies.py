@@ -81,7 +81,7 @@ class Proxies:
         peer = scope["client"][0]
         return {
             "host": host,
-            "domain": self._settings.domain_of(host),
+            "domain": self._context.hosts().set_of(host),
             "base_url": Site.at(self._context, host).base_url,
             "base_url_is_set": self._settings.base_url is not None,
             "peer": peer,
@@ -107,7 +107,7 @@ class Proxies:
     def _find_if_proxys_target(self, host: str) -> bool:
         """Say whether a host is an internal one that the settings do not name."""
         is_base_host = _name_of(host) == _name_of(self._base_host)
-        return is_internal(host) and not is_base_host and not self._settings.domain_of(host)
+        return is_internal(host) and not is_base_host and _name_of(host) not in self._settings.domains
 
     def _find_faults(self, peer: str, host: str, names_client: bool, was_https: bool) -> list[str]:
         settings = self._settings

@@ -21,6 +21,7 @@ from granian.server.embed import Server
 from hopline.access.keys import new_secret
 from hopline.context import Context
 from hopline.errors import Unavailable
+from hopline.links import domains
 from hopline.runtime import wiring, workers
 from hopline.server import admin_key, connections
 from hopline.server.admission import Admission
@@ -110,6 +111,10 @@ async def _run(settings: Settings, folder: DataFolder, ip: str, port: int, *, is
 
 def _open_context(settings: Settings, folder: DataFolder) -> Context:
     stores = prepare_stores(settings, folder)
+    try:
+        domains.bind_at_start(local_context(settings, stores))
+    except Unavailable as error:
+        raise StartError(f"Cannot store which links each host serves. {error.detail}") from None
     if settings.dynamodb_endpoint:
         stores = open_stores(settings, folder, **wiring.REDIRECT_LIMITS)
     context = local_context(settings, stores)

@@ -96,5 +96,10 @@ def every(store: Store) -> Iterator[Item]:
     return walk(store, KEYS, _PARTITION, page=1000)
 
 
+def ended_with_a_role(item: Item) -> bool:
+    """Say whether a key was revoked in a loss of access, and not merely replaced. What it made ends too."""
+    return bool(item.get("with_its_keys"))
+
+
 def is_revoked(item: Item) -> bool:
     return "hash" not in item

@@ -126,7 +126,7 @@ def has_lapsed(context: Context, key: ApiKey) -> bool:
         if parent is None:
             return False
         if key_records.is_revoked(parent):
-            return bool(parent.get("with_its_keys"))
+            return key_records.ended_with_a_role(parent)
         key = ApiKey.from_item(parent)
     return False
 

@@ -97,3 +97,14 @@ def test_a_key_that_was_just_revoked_neither_makes_nor_resumes_a_webhook(service
     assert ana.get("/v1/webhooks").status_code == 200  # the cache still knows the key
     assert ana.post("/v1/webhooks", json={"url": receiver.url, "events": ["link.created"]}).status_code == 401
     assert resume(ana, webhook).status_code == 401
+
+
+@pytest.mark.parametrize(("kept", "state"), [(False, "stopped"), (True, "active")])
+def test_a_webhook_stops_when_its_key_ends_with_that_keys_maker(service, deliveries, receiver, subscribe, kept, state):
+    key = issue(service.member("eve", "admin"), "other", role="admin")
+    webhook = subscribe(client=service.client(key["key"]))
+    service.admin.post("/v1/owners/offboard", json={"owner": "eve", "keep_keys": [key["id"]] if kept else []})
+    service.admin.shorten()
+    deliveries.run()
+    assert shown(service, webhook)["state"] == state
+    assert len(receiver.messages) == kept

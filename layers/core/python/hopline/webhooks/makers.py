@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from hopline.access import tokens, workspaces
+from hopline.access import key_records, tokens, workspaces
 from hopline.access.caller import Caller
 from hopline.context import Context
 from hopline.webhooks.records import Webhook
 
-ACCESS_EVENTS = ("member.updated", "member.removed", "owner.offboarded")
+ACCESS_EVENTS = ("member.updated", "member.removed", "owner.offboarded", "key.revoked")
 """After one of these, the webhooks that the event's owner has or made may have to stop."""
 
 
@@ -16,7 +16,9 @@ def bound_to(webhook: Webhook, maker: Caller) -> Webhook:
     by_membership = False
     if webhook.owner and webhook.owner in maker.workspaces and not maker.is_admin:
         by_membership = maker.claimed.get(webhook.owner) != "manager"
-    return replace(webhook, maker=maker.owner, by_membership=by_membership, expires_at=maker.expires_at)
+    return replace(
+        webhook, maker=maker.owner, by_membership=by_membership, key_id=maker.key_id, expires_at=maker.expires_at
+    )
 
 
 def cause_to_stop(context: Context, webhook: Webhook) -> str | None:
@@ -26,6 +28,9 @@ def cause_to_stop(context: Context, webhook: Webhook) -> str | None:
             return f"{person} was offboarded."
     if webhook.is_overdue(context.clock()):
         return f"The key with which {webhook.maker} started it has expired."
+    key = key_records.read(context.store, webhook.key_id) if webhook.key_id else None
+    if key and key_records.ended_with_a_role(key):
+        return f"The key with which {webhook.maker} started it has ended with a loss of access."
     if webhook.owner and webhook.by_membership:
         access = workspaces.stored_access(context, webhook.owner, webhook.maker)
         if access != "manager":

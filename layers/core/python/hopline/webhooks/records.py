@@ -52,6 +52,8 @@ class Webhook:
     """Whose links it reports on. None stands for everyone's."""
     by_membership: bool = False
     """Whether its maker may run it only as a stored manager of its owner."""
+    key_id: str | None = None
+    """The key that its maker used."""
     expires_at: int | None = None
     """When its maker's key ends."""
     stopped_because: str | None = None

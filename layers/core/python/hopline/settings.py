@@ -363,13 +363,6 @@ class Settings:
             raise SettingError(f"{PREFIX}DOMAINS may not list the default domain, which {PREFIX}BASE_URL names")
         return settings
 
-    def domain_of(self, host: str) -> str:
-        """Return the domain that a request's host stands for. A host that is not listed is the default one, ''."""
-        if not self.domains:
-            return ""
-        name = host.lower().partition(":")[0].rstrip(".")
-        return name if name in self.domains else ""
-
     @cached_property
     def default_host(self) -> str | None:
         """The default domain's host name, if there is a base URL."""

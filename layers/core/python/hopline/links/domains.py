@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from hopline.context import Context
 from hopline.errors import Problem, Unavailable
@@ -15,13 +16,19 @@ from hopline.storage.store import ABSENT, Conflict, Put
 
 MAX_HOSTS_OF_REQUESTS = 100
 """Once the record has so many hosts, it takes only those that the settings name."""
+MAX_SCANNED = 10_000
+"""How many items of the links table a function reads for the first record."""
 _ATTEMPTS = 5
 
 
 def bind_settings(context: Context, until: int = 0) -> None:
     """Store the hosts that the settings name, unless they are stored. It is also a task of the sweeper."""
     hosts = context.hosts()
-    if hosts.bindings != hosts.stored:
+    if hosts.bindings == hosts.stored:
+        return
+    if context.store.get(KEYS, domains.KEY) is None:
+        _bind_by_links(context, MAX_SCANNED)
+    else:
         _change(context, lambda stored: stored)
 
 
@@ -29,7 +36,7 @@ def bind_for_new_links(context: Context, host: str) -> None:
     """Store the hosts that new short URLs may have. Without a base URL, the request's own host is one."""
     bind_settings(context)
     name = domains.name_of(host)
-    if context.settings.base_url or domains.is_provisional(name):
+    if context.settings.base_url or (context.local and domains.is_provisional(name)):
         return
     known = context.hosts().stored.sets
     if name not in known and len(known) < MAX_HOSTS_OF_REQUESTS:
@@ -38,11 +45,11 @@ def bind_for_new_links(context: Context, host: str) -> None:
 
 
 def bind_at_start(context: Context) -> None:
-    """Store the hosts that the settings name. Data without a record is read once, for what its links tell."""
+    """Store the hosts that one machine's settings name. With no request waiting, every link may be read."""
     is_first = context.store.get(KEYS, domains.KEY) is None
     try:
         if is_first:
-            _bind_by_links(context)
+            _bind_by_links(context, limit=None)
         bind_settings(context)
     except Unavailable:
         # On a full disk redirects go on, unless only the links could tell the hosts apart. A new link binds them.
@@ -50,23 +57,26 @@ def bind_at_start(context: Context) -> None:
             raise
 
 
-def _bind_by_links(context: Context) -> None:
+def _bind_by_links(context: Context, limit: int | None) -> None:
+    """Store the first record, by what the links tell. The settings may have changed since they were made."""
     items = context.store.scan(LINKS)
-    in_use = {item["pk"].partition("/")[0] for item in items if item.get("sk") == layout.NAME}
+    in_use = {item["pk"].partition("/")[0] for item in islice(items, limit) if item.get("sk") == layout.NAME}
+    is_whole = next(items, None) is None
     if context.settings.base_url or not in_use:  # else nothing yet says which hosts the links were printed with
-        _change(context, lambda stored: _inferred(context, in_use) if stored == Bindings() else stored)
+        inferred = _inferred(context, in_use, is_whole)
+        _change(context, lambda stored: inferred if stored == Bindings() else stored)
 
 
-def _inferred(context: Context, in_use: set[str]) -> Bindings:
-    """Return the record for data that has links in these sets, and whose settings may have changed since."""
+def _inferred(context: Context, in_use: set[str], is_whole: bool) -> Bindings:
+    """Return the record for data that has links in these sets, and unless `is_whole`, perhaps in others."""
     settings = context.settings
     record = Bindings().with_listed(in_use - {FIRST_SET})
-    if FIRST_SET not in in_use:
+    if is_whole and FIRST_SET not in in_use:
         return record
     # A listed host without links is either a new domain or the former default one.
     empty = [host for host in settings.domains if host not in in_use]
     was_promoted = settings.default_host in in_use
-    if was_promoted and len(empty) == 1:
+    if was_promoted and is_whole and len(empty) == 1:
         return record.with_host(empty[0], FIRST_SET)
     return replace(record, doubtful=dict.fromkeys(empty, context.clock()))
 

@@ -62,9 +62,9 @@ def test_a_purge_removes_the_stale_rows_that_secure_delete_leaves_in_rebalanced_
         store.write_each([[Put(COUNTERS, Key("row", str(number)).item(text=text(number)))] for number in numbers])
 
     for _ in range(3):
-        write(chance.sample(range(3000), 3000), lambda n: f"{'x' * chance.randrange(600)}<secret {n}>")
+        write(chance.sample(range(3000), 3000), lambda n: f"<secret {n}>".center(chance.randrange(200, 700)))
     erased = chance.sample(range(3000), 1500)
-    write(erased, lambda n: "")
+    write(erased, lambda n: " " * 200)
 
     assert store.purge(store.stream_position())
 

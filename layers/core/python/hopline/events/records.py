@@ -3,7 +3,7 @@
 import itertools
 import secrets
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -22,6 +22,15 @@ EXPIRED = "link.expired"
 RETIRED = "link.retired"
 SWEEPS = (EXPIRED, RETIRED)
 """Nearly every link gets these two, so they are kept small: they hold no copy of it, and are not in `BY_ACTOR`."""
+
+STOPPING_ACTIONS = ("disable", "delete", "erase")
+"""The actions of the jobs that no budget and no lack of room holds up."""
+
+_CAN_WAIT = frozenset(
+    {"link.created", "link.updated", "link.enabled", "link.restored", *SWEEPS}
+    | {"key.created", "workspace.created", "member.added", "webhook.created", "webhook.tested"}
+)
+"""The changes that add to what is stored, and stop nothing."""
 
 _ID_PREFIX = "ev_"
 _MOMENT = slice(len(_ID_PREFIX), len(_ID_PREFIX) + len(sortable(0)))
@@ -61,6 +70,8 @@ class Event:
     before: Item | None = None
     after: Item | None = None
     """For a link, all its stored fields that are not at their default, except in a sweep."""
+    left_out: Sequence[str] = ()
+    """The long fields that the change left alone, and that `after` does not repeat."""
     redacted: bool = False
     """Whether the link was erased, and its addresses and texts removed from this event."""
 
@@ -96,6 +107,7 @@ class Event:
             reason=item.get("reason"),
             before=item.get("before"),
             after=item.get("after"),
+            left_out=item.get("left_out", ()),
             redacted=item.get("redacted", False),
         )
 
@@ -112,6 +124,7 @@ def record(
     reason: str | None = None,
     job: str | None = None,
     former_owner: str | None = None,
+    left_out: Sequence[str] = (),
 ) -> Put:
     """Return the write of one event, which goes into the change's own transaction.
 
@@ -130,10 +143,12 @@ def record(
         reason=reason or None,
         before=None if before is None else dict(before),
         after=None if after is None else dict(after),
+        left_out=list(left_out) or None,
         shard=shards[zlib.crc32(subject.encode()) % len(shards)],
         ttl=(now + context.settings.audit_retention_days * DAY) // SECOND + 1,
     )
-    return Put(EVENTS, item)
+    is_adding_job = type == "job.created" and item["after"]["action"] not in STOPPING_ACTIONS
+    return Put(EVENTS, item, can_wait=type in _CAN_WAIT or is_adding_job)
 
 
 def is_about_a_link(type: str) -> bool:

@@ -5,15 +5,17 @@ import shutil
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from hopline.clock import system_clock
 from hopline.errors import Damaged, Unavailable
 from hopline.storage import revisions, sqlite_tables
 from hopline.storage.damage import DamageLog, is_one_record, is_sound
+from hopline.storage.reserve import Reserve
 from hopline.storage.schema import FORMAT, LINKS, Index, Table
 from hopline.storage.store import ABSENT, Conflict, Delete, Item, Key, Outcome, Put, Write, holds
 from hopline.telemetry import Telemetry
@@ -28,9 +30,14 @@ _WRITER_PRAGMAS = (
     "secure_delete = ON",  # an erased value must not stay in free space
 )
 _LOG_WAIT_SECONDS = 0.1  # writers wait for as long
-_PURGE_ATTEMPTS = 20
+_PATIENT_WAIT_SECONDS = 2
+_PAGE_BYTES = 4096
+_CHARACTERS_IN_A_COMMIT = 1_000_000
+"""More are written in several commits, so that the log stays small and the room is checked between them."""
 # SQLite would number an emptied stream from 1 again, so the last discarded change stays as a row with no images.
 _IS_CHANGE = "(old != '{}' OR new != '{}')"
+
+_T = TypeVar("_T")
 
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -77,15 +84,17 @@ class SqliteStore:
         """Prepare the store, which connects on first use.
 
         Without `synced`, a write survives a killed process, but not a power cut.
-        With `tracked`, the store keeps the revision file that shows a loss of data.
+        With `tracked`, the store keeps the revision file that shows a loss of data, and the reserve of room.
         """
         self.path = path
         self._synced = synced
         self._tracked = tracked
+        self._reserve = Reserve(path) if tracked else None
         telemetry = telemetry or Telemetry("hopline", system_clock, emit_metrics=False)
         self._damage = DamageLog(telemetry, system_clock)
         self._local = threading.local()
         self._writing: sqlite3.Connection | None = None
+        self._written = 0  # characters in the commit that is under way
         self._connections: list[sqlite3.Connection] = []
         # Not at exit, when a background thread may still be inside a connection.
         weakref.finalize(self, _close_all, self._connections).atexit = False
@@ -111,9 +120,11 @@ class SqliteStore:
                 raise
 
     def start_tracking(self) -> None:
-        """Record a first revision at once. If the disk is full, the next write does it."""
+        """Record a first revision at once, and set the links' reserve aside. On a full disk, a later write does it."""
         with suppress(Unavailable), self._transaction() as db:
             revisions.advance(db)
+        if self._has_stream():
+            self._has_room()
 
     def close(self) -> None:
         _close_all(self._connections)
@@ -197,23 +208,46 @@ class SqliteStore:
             raise outcome
 
     def write_each(self, groups: Sequence[Sequence[Write]]) -> list[Outcome]:
-        if not groups:
-            return []
-        try:
-            with self._transaction() as db:
-                return [self._apply(db, group) for group in groups]
-        except Unavailable as error:
-            return [error] * len(groups)
+        outcomes: list[Outcome] = []
+        commits = 0
+        while rest := groups[len(outcomes) :]:
+            waiting = [_can_wait(group) for group in rest]
+            refusal = _nearly_full() if any(waiting) and not self._has_room() else None
+            if refusal and all(waiting):
+                return outcomes + [refusal] * len(rest)
+            try:
+                outcomes += self._commit(partial(self._apply_first, rest, refusal), may_use_reserve=not all(waiting))
+            except Unavailable as error:
+                return outcomes + [error] * len(rest)
+            commits += 1
+        if commits > 1:  # or the log would keep a second copy of so much, and its size for good
+            with suppress(Unavailable):
+                self._empty_log()
+        return outcomes
+
+    def _apply_first(
+        self, groups: Sequence[Sequence[Write]], refusal: Unavailable | None, db: sqlite3.Connection
+    ) -> list[Outcome]:
+        """Apply as many of the groups as one commit takes. Those that can wait get the refusal, if there is one."""
+        outcomes: list[Outcome] = []
+        self._written = 0
+        for group in groups:
+            outcomes.append(refusal if refusal and _can_wait(group) else self._apply(db, group))
+            if self._written >= _CHARACTERS_IN_A_COMMIT:
+                break
+        return outcomes
 
     def add(self, table: Table, key: Key, amount: int, *, ttl: int | None = None, below: int | None = None) -> int:
-        with self._transaction() as db:
+        def add_to(db: sqlite3.Connection) -> int:
             item = self._read(db, table, key) or {}
             before: int = item.get("count", 0)
             if below is not None and before >= below:
                 raise Conflict
             count = before + amount
             self._apply(db, [Put(table, key.item(count=count, ttl=ttl))])
-        return count
+            return count
+
+        return self._commit(add_to)
 
     def expire(self, table: Table, now_seconds: int, limit: int = 1000) -> int:
         """Remove items whose time to live has passed, as DynamoDB does, and return how many."""
@@ -222,8 +256,7 @@ class SqliteStore:
         if not rows:
             return 0
         delete = f"DELETE FROM {table.name} WHERE pk = ? AND sk = ? AND ttl = ?"
-        with self._transaction() as db:
-            return db.executemany(delete, rows).rowcount
+        return self._commit(lambda db: db.executemany(delete, rows).rowcount)
 
     def changes(self, limit: int) -> list[tuple[int, Item, Item]]:
         """Return the stream's oldest changes: a number, the item before and the item after.
@@ -252,10 +285,12 @@ class SqliteStore:
         return [link_id.decode(errors="replace") for (link_id,) in self._rows(sql, (limit,))]
 
     def discard_changes(self, through: int) -> None:
-        with self._transaction() as db:
+        def discard(db: sqlite3.Connection) -> None:
             (last,) = db.execute("SELECT max(number) FROM stream WHERE number <= ?", (through,)).fetchone()
             db.execute("DELETE FROM stream WHERE number < ?", (last,))
             db.execute("UPDATE stream SET old = '{}', new = '{}' WHERE number = ?", (last,))
+
+        self._commit(discard)
 
     def stream_position(self) -> int:
         """Return the number of the newest change of a link, or 0. Numbers only grow."""
@@ -287,13 +322,16 @@ class SqliteStore:
                 db.execute("VACUUM")
         except sqlite3.Error as error:
             raise _translate(error) from error
-        return any(self._empty_log() for _ in range(_PURGE_ATTEMPTS))
+        return self._empty_log(wait=_PATIENT_WAIT_SECONDS)
 
-    def _empty_log(self) -> bool:
-        """Move the write-ahead log into the file and cut it to nothing, unless a reader or a writer is in the way."""
+    def _empty_log(self, mode: str = "TRUNCATE", *, wait: float = _LOG_WAIT_SECONDS) -> bool:
+        """Move the write-ahead log into the file, unless a reader or a writer is in the way.
+
+        With the mode `RESTART`, the log keeps its room on the disk for the next writes.
+        """
         try:
-            with closing(sqlite3.connect(self.path, timeout=_LOG_WAIT_SECONDS)) as db:
-                is_busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            with closing(sqlite3.connect(self.path, timeout=wait)) as db:
+                is_busy, _, _ = db.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
         except sqlite3.Error as error:
             raise _translate(error) from error
         return not is_busy
@@ -314,8 +352,7 @@ class SqliteStore:
 
     def discard_new_events(self, through: int) -> None:
         """Drop entries from the stream of events. The events themselves stay."""
-        with self._transaction() as db:
-            db.execute("DELETE FROM event_stream WHERE number <= ?", (through,))
+        self._commit(lambda db: db.execute("DELETE FROM event_stream WHERE number <= ?", (through,)))
 
     def _read(self, db: sqlite3.Connection, table: Table, key: Key) -> Item | None:
         sql = f"SELECT {ITEM} FROM {table.name} WHERE pk = ? AND sk = ?"
@@ -341,7 +378,9 @@ class SqliteStore:
         for write in group:
             if isinstance(write, Put):
                 attributes, sql = sqlite_tables.upsert(write.table)
-                db.execute(sql, (*map(write.item.get, attributes), _dumps(write.item)))
+                text = _dumps(write.item)
+                db.execute(sql, (*map(write.item.get, attributes), text))
+                self._written += len(text)
             elif isinstance(write, Delete):
                 db.execute(f"DELETE FROM {write.table.name} WHERE pk = ? AND sk = ?", write.key)
         return None
@@ -366,6 +405,31 @@ class SqliteStore:
         except sqlite3.Error as error:
             raise _translate(error) from error
 
+    def _has_room(self) -> bool:
+        """Say whether the disk has room beyond the reserve, if need be once the log is emptied."""
+        if self._reserve is None or self._reserve.keep():
+            return True
+        with suppress(Unavailable):
+            self._empty_log()
+            return self._reserve.keep(self._unused_bytes())
+        return False
+
+    def _commit(self, work: Callable[[sqlite3.Connection], _T], *, may_use_reserve: bool = True) -> _T:
+        """Do the work in a transaction. On a full disk, try again in the log's own room, and then in the reserve's."""
+        is_retry = False
+        while True:
+            try:
+                with self._transaction() as db:
+                    return work(db)
+            except Unavailable as error:
+                if error.code != "storage_full" or self._reserve is None:
+                    raise
+                if is_retry and not (may_use_reserve and self._reserve.release()):
+                    raise
+            with suppress(Unavailable):  # the file may need the next piece to grow
+                self._empty_log("RESTART", wait=_PATIENT_WAIT_SECONDS)
+            is_retry = True
+
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         """Run a write transaction. A tracked store records its revision after the commit."""
@@ -376,6 +440,8 @@ class SqliteStore:
             if self._writing is None:
                 self._writing = self._connect(*_WRITER_PRAGMAS)
                 self._writing.execute(f"PRAGMA synchronous = {'FULL' if self._synced else 'NORMAL'}")
+                if self._reserve:
+                    self._writing.execute(f"PRAGMA wal_autocheckpoint = {self._reserve.log_limit() // _PAGE_BYTES}")
             revision = None
             with self._writing as db:
                 db.execute("BEGIN IMMEDIATE")
@@ -389,6 +455,18 @@ class SqliteStore:
             raise _translate(error) from error
         finally:
             self._writer.release()
+
+
+def _can_wait(group: Sequence[Write]) -> bool:
+    return any(isinstance(write, Put) and write.can_wait for write in group)
+
+
+def _nearly_full() -> Unavailable:
+    detail = (
+        "The disk that holds the data is nearly full, and its last room is kept for takedowns and for ending access."
+        " Nothing was lost: free space and try again."
+    )
+    return Unavailable(detail, "storage_full")
 
 
 def _close_all(connections: list[sqlite3.Connection]) -> None:

@@ -35,6 +35,8 @@ class Put:
     table: Table
     item: Item
     expect: Expect | None = None
+    can_wait: bool = False
+    """Whether its group is refused on a disk that is nearly full, whose last room is kept for takedowns."""
 
     @property
     def key(self) -> Key:

@@ -1,0 +1,107 @@
+"""A real server on a real file system of 64 MB, in a namespace of its own."""
+
+import errno
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.server import Server, eventually
+from tests.support.service import DESTINATION, Client, refusal
+
+FULL = (507, "storage_full", None)
+RULES = [{"country": ["FR"], "destination": f"https://bad.example/{n}/{'x' * 7900}"} for n in range(20)]
+
+
+def fill(folder):
+    """Takes every free block, as another program might."""
+    with (folder / "something-else").open("ab", buffering=0) as stream:
+        try:
+            while True:
+                stream.write(bytes(4096))
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+    assert shutil.disk_usage(folder).free == 0
+
+
+def finish_job(client, action, **select):
+    response = client.post("/v1/jobs", json={"select": select, "action": action})
+    assert response.status_code == 202, response.text
+    path = f"/v1/jobs/{response.json()['id']}"
+    eventually(lambda: client.get(path).json()["state"] != "running", seconds=60)
+    job = client.get(path).json()
+    assert (job["state"], job["failed"]) == ("done", 0), job
+    return job["done"]
+
+
+def take_down(server, before_each):
+    key = server.admin.post("/v1/keys", json={"owner": "ana"}).json()
+    ana = Client(base_url=server.url, headers={"authorization": f"Bearer {key['key']}"}, timeout=30)
+    links = [ana.shorten(tags=["t"], rules=RULES) for _ in range(60)]
+    ana.post("/v1/links/batch", json={"links": [{"destination": DESTINATION, "tags": ["t"]}] * 100})
+
+    before_each(server.data)
+    while (response := ana.attempt(rules=RULES)).is_success:
+        pass
+    assert refusal(response) == FULL
+    assert before_each is fill or shutil.disk_usage(server.data).free > 8_000_000
+    edit = {"select": {"tag": "t"}, "action": "edit", "change": {"title": "New"}}
+    assert refusal(ana.post("/v1/jobs", json=edit)) == FULL
+    assert refusal(server.admin.edit(links[0], title="New")) == FULL
+    assert server.visitor.get(links[0]["short_url"]).status_code == 302
+
+    for request in (
+        lambda: ana.act(links[0], "disable"),
+        lambda: ana.remove(links[1]),
+        lambda: ana.act(links[2], "erase"),
+        lambda: server.admin.put("/v1/denied-hosts/bad.example"),
+        lambda: server.admin.delete(f"/v1/keys/{key['id']}"),
+    ):
+        before_each(server.data)
+        response = request()
+        assert response.is_success, response.text
+    before_each(server.data)
+    assert finish_job(server.admin, "disable", tag="t") == 158
+    statuses = {server.visitor.get(link["short_url"]).status_code for link in links}
+    assert statuses == {404}, statuses
+    entries = server.admin.get("/v1/audit", params={"link": links[-1]["id"]}).json()["items"]
+    assert entries[0]["type"] == "link.disabled"
+
+
+def filled_by_links(server):
+    take_down(server, lambda folder: None)
+    assert finish_job(server.admin, "erase", owner="ana") > 160
+    eventually(lambda: server.admin.attempt().is_success, seconds=60)
+
+
+def filled_by_something_else(server):
+    held = (server.data / "links.reserve").stat().st_size
+    take_down(server, fill)
+    (server.data / "something-else").unlink()
+    server.admin.shorten()
+    assert (server.data / "links.reserve").stat().st_size == held
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("story", [filled_by_links, filled_by_something_else])
+def test_takedowns_go_through_when_other_writes_get_507(tmp_path, story):
+    data = tmp_path / "data"
+    data.mkdir()
+    mounted = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=64m small "$0" && exec "$@"', str(data)]
+    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], check=False).returncode:
+        pytest.skip("this system lets no user mount a file system")
+    command = [*mounted, sys.executable, "-m", "tests.server.test_small_disk", story.__name__, str(data)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False, cwd=Path(__file__).parents[2])
+    assert result.returncode == 0, result.stderr
+
+
+if __name__ == "__main__":
+    running = Server(Path(sys.argv[2]))
+    try:
+        globals()[sys.argv[1]](running)
+    finally:
+        print({file.name: file.stat().st_size for file in running.data.iterdir()}, file=sys.stderr)
+        running.stop()

@@ -1,14 +1,15 @@
 """Makes the event of a change to a link."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hopline.context import Context
 from hopline.events import redaction
-from hopline.events.records import EXPIRED, RETIRED, Actor, record
+from hopline.events.records import EXPIRED, RETIRED, Actor, Event, record
 from hopline.model.link import Link
-from hopline.storage.store import Item, Put
+from hopline.storage.schema import EVENTS
+from hopline.storage.store import Item, Put, Store, walk
 
 CREATED = "link.created"
 ERASED = "link.erased"
@@ -22,6 +23,8 @@ TYPE_OF_ACTION = {
 }
 
 MAX_BYTES = 350_000  # DynamoDB's items end at 400 KB
+MAX_REPEATED_BYTES = 4000
+"""Longer rules or variants are only in the events that change them."""
 TOO_LARGE = "(too large to keep)"
 
 _LARGE_FIELDS = ("rules", "split")
@@ -51,10 +54,14 @@ def record_change(context: Context, cause: Cause, link: Link, before: Item | Non
         stored.pop(name, None)
     after = _without_hash(stored)
     former_owner = None
+    left_out = []
     if cause.type == ERASED:
         before = None
     if before is not None:
         former_owner = before.get("owner")
+        unchanged = (name for name in _LARGE_FIELDS if name in after and name not in before)
+        left_out = [name for name in unchanged if _size(after[name]) > MAX_REPEATED_BYTES]
+        after = {name: value for name, value in after.items() if name not in left_out}
         before = _fitted(_without_hash(before), after)
     write = record(
         context,
@@ -67,10 +74,28 @@ def record_change(context: Context, cause: Cause, link: Link, before: Item | Non
         after=after,
         reason=cause.reason,
         job=cause.job,
+        left_out=left_out,
     )
     if cause.type == ERASED:
         return Put(write.table, redaction.stripped(write.item))
     return write
+
+
+def completed(store: Store, event: Event, link: Link, present: Link | None) -> Link:
+    """Return an event's link with the fields that the event left out.
+
+    They come from the link itself while it is unchanged, and otherwise from the latest earlier event that has them.
+    """
+    values = {name: getattr(present, name) for name in event.left_out} if present else {}
+    if event.left_out and not (present and present.version == link.version):
+        missing = set(event.left_out)
+        for item in walk(store, EVENTS, event.subject, page=redaction.PAGE, after=event.id, descending=True):
+            found = {name: value for name, value in item.get("after", {}).items() if name in missing}
+            values |= found
+            missing -= found.keys()
+            if not missing:
+                break
+    return replace(link, **values)
 
 
 def _without_hash(values: Item) -> Item:

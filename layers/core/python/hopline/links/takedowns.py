@@ -1,7 +1,8 @@
 """Keeps what an admin took down, and who did it, for as long as the takedown stands.
 
 A link's owner can push entries out of its history, and a tombstone has none. So the first takedown and the latest are
-also kept in items of their own, with the addresses that the link had then.
+also kept in items of their own, with the addresses that the link had then. Long addresses are copied there only
+before they change, so that a takedown needs little room.
 """
 
 from dataclasses import replace
@@ -13,6 +14,8 @@ from hopline.storage.store import Delete, Item, Put, Store, Write
 
 UNKNOWN_ADMIN = "an admin"
 """Stands for the author of a takedown that no history shows, as when a link was imported disabled."""
+MAX_COPIED_AT_ONCE = 4000
+"""The characters of a link's addresses, up to which its takedown copies them."""
 
 
 def record(old: Link, new: Link, entry: Item) -> list[Write]:
@@ -24,20 +27,30 @@ def record(old: Link, new: Link, entry: Item) -> list[Write]:
     if entry["action"] != "disable":
         return []
     key = latest if was_down else first
-    return [Put(LINKS, key.item(entry=entry | {"addresses": new.addresses}))]
+    if sum(map(len, new.addresses)) <= MAX_COPIED_AT_ONCE:
+        entry = _with_addresses(entry, new)
+    return [Put(LINKS, key.item(entry=entry))]
 
 
-def preserve(store: Store, link: Link) -> list[Write]:
-    """Return the write that saves a standing takedown with no item yet, before a change can lose it."""
+def _with_addresses(entry: Item, link: Link) -> Item:
+    return {"addresses": link.addresses} | entry
+
+
+def preserve(store: Store, link: Link, changed: Link | None = None) -> list[Write]:
+    """Return the writes that save what a standing takedown's items still lack, before a change can lose it."""
     if link.disabled_by != "admin":
         return []
-    first, _ = layout.takedown_keys(link.id)
+    first, latest = layout.takedown_keys(link.id)
     history_key = layout.history_key(link.id)
-    items = store.get_many(LINKS, [first, history_key])
+    items = store.get_many(LINKS, [first, latest, history_key])
+    writes: list[Write] = []
+    if changed is None or changed.addresses != link.addresses:
+        lacking = [items[key] for key in (first, latest) if key in items and "addresses" not in items[key]["entry"]]
+        writes += [Put(LINKS, item | {"entry": _with_addresses(item["entry"], link)}) for item in lacking]
     if first in items:
-        return []
+        return writes
     entries = items[history_key]["entries"] if history_key in items else []
-    return [Put(LINKS, first.item(entry=_from_history(link, entries)))]
+    return [*writes, Put(LINKS, first.item(entry=_from_history(link, entries)))]
 
 
 def erase(store: Store, link: Link) -> list[Write]:
@@ -45,7 +58,7 @@ def erase(store: Store, link: Link) -> list[Write]:
     if link.disabled_by != "admin":
         return []
     items = list(store.get_many(LINKS, layout.takedown_keys(link.id)).values())
-    items += [write.item for write in preserve(store, link) if isinstance(write, Put)]
+    items += [write.item for write in preserve(store, link, link) if isinstance(write, Put)]
     blank: Item = {"reason": None, "before": {}, "addresses": []}
     return [Put(LINKS, item | {"entry": item["entry"] | blank}) for item in items]
 
@@ -71,6 +84,7 @@ def merged_into(entries: list[Item], store: Store, link: Link) -> list[Item]:
     """Return a link's history, newest first, with its standing takedown whatever else has left."""
     if link.disabled_by != "admin":
         return entries
-    kept = [item["entry"] for item in store.get_many(LINKS, layout.takedown_keys(link.id)).values()]
+    items = store.get_many(LINKS, layout.takedown_keys(link.id)).values()
+    kept = [_with_addresses(item["entry"], link) for item in items]
     by_version = {entry["version"]: entry for entry in (*entries, *kept)}
     return [by_version[version] for version in sorted(by_version, reverse=True)]

@@ -5,9 +5,15 @@ from functools import cache
 
 from hopline.storage.schema import EVENTS, STREAMED_SORT_KEYS, TTL, Table
 
+_LONG_FIELDS = "'$.rules', '$.split'"
+_KEEPS_LONG_FIELDS = f"""CASE WHEN length(NEW.item) > 4000 AND json_valid(OLD.item) AND json_valid(NEW.item)
+    THEN json_extract(OLD.item, {_LONG_FIELDS}) = json_extract(NEW.item, {_LONG_FIELDS}) END"""
 _STREAM_IMAGES = {
     "INSERT": "'{}', NEW.item",
-    "UPDATE": "OLD.item, NEW.item",
+    # Work follows only from what differs, so the takedown of a link with long rules need not copy them twice.
+    "UPDATE": ", ".join(
+        f"iif({_KEEPS_LONG_FIELDS}, json_remove({row}.item, {_LONG_FIELDS}), {row}.item)" for row in ("OLD", "NEW")
+    ),
     "DELETE": "OLD.item, '{}'",
 }
 # Only a new event calls for work, and its key is enough to read it by.
@@ -30,6 +36,7 @@ def definition(table: Table) -> Iterator[str]:
     elif table.streamed:
         stream_columns = "number INTEGER PRIMARY KEY, old TEXT NOT NULL, new TEXT NOT NULL"
         yield f"CREATE TABLE IF NOT EXISTS stream ({stream_columns})"
+        yield f"DROP TRIGGER IF EXISTS {name}_update_streamed"  # format 2's, which copies long fields
         for event in _STREAM_IMAGES:
             yield f"DROP TRIGGER IF EXISTS {name}_{event.lower()}"  # format 1's, which records every item
             yield _stream_trigger(table, event)
@@ -47,8 +54,9 @@ def _stream_trigger(table: Table, event: str) -> str:
     Triggers fill the stream so that a change and its record commit together.
     """
     row = "OLD" if event == "DELETE" else "NEW"
+    suffix = "compared" if event == "UPDATE" else "streamed"
     return (
-        f"CREATE TRIGGER IF NOT EXISTS {table.name}_{event.lower()}_streamed AFTER {event} ON {table.name}"
+        f"CREATE TRIGGER IF NOT EXISTS {table.name}_{event.lower()}_{suffix} AFTER {event} ON {table.name}"
         f" WHEN {row}.sk IN {STREAMED_SORT_KEYS}"
         f" BEGIN INSERT INTO stream (old, new) VALUES ({_STREAM_IMAGES[event]}); END"
     )

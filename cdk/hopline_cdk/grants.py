@@ -75,6 +75,8 @@ def grant(
         ("redirect",  table(LINKS),                 "GetItem"),
 
         ("create",    table(LINKS),                 "GetItem BatchGetItem PutItem ConditionCheckItem"),
+        # Once, to bind the hosts of links that were made before there was a record of hosts.
+        ("create",    table(LINKS),                 "Scan"),
         ("create",    table(LINKS, BY_DESTINATION), "Query"),
         ("create",    table(RECEIPTS),              "GetItem BatchGetItem PutItem"),
         ("create",    table(KEYS),                  "GetItem BatchGetItem Query"),

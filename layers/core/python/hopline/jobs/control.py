@@ -15,6 +15,7 @@ from hopline.errors import Invalid, Problem, Unavailable
 from hopline.jobs import orders, records, turns
 from hopline.jobs.records import Job
 from hopline.jobs.requests import NewJob
+from hopline.links import budget
 from hopline.links.receipts import KeyedRequest
 from hopline.links.site import Site
 from hopline.model.layout import digest
@@ -44,6 +45,7 @@ def start(
         if earlier:
             return _view(store, earlier)
         change = orders.checked_change(caller, request, site.policy, context.clock())
+    budget.check_job(context, caller, request.action, change["values"], len(set(request.select.ids or ())) or 1)
     now = context.clock()
     order = {
         "select": orders.stored_selection(request),

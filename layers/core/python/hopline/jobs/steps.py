@@ -18,7 +18,7 @@ from hopline.context import Context
 from hopline.errors import Damaged, Problem, Unavailable
 from hopline.jobs import orders, records, selection
 from hopline.jobs.records import Job
-from hopline.links import manage
+from hopline.links import budget, manage
 from hopline.links.actions import Action
 from hopline.links.site import Site
 from hopline.model.link import Link
@@ -43,6 +43,8 @@ def advance(context: Context, job: Job) -> Job | None:
         action = orders.action_of(job.action, order["change"], caller, site.policy, context.settings.idle_days)
         if not job.is_selected:
             return selection.extend(context, caller, site, job, order["select"])
+        if job.next_step == 0 and not job.done_in_step:
+            budget.check_job(context, caller, job.action, order["change"]["values"], job.selected)
     except Unavailable:
         raise
     except Problem as problem:

@@ -1,6 +1,7 @@
 """Claims a name for each draft by writing it. A generated name that is taken is drawn again."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from hopline.context import Context
@@ -88,7 +89,7 @@ def _generate_name(context: Context, domain: str, pool_entry: Item | None) -> st
 
 def _write(creation: Creation, home: Store, named: list[tuple[Order, Link]], began: int) -> list[Order]:
     """Write the links of one home and settle their orders. Return the orders that met a conflict."""
-    outcomes: dict[int, Outcome] = {}
+    outcomes: dict[int, Outcome | Problem] = {}
     ready: dict[int, LinkWrite] = {}
     for order, link in named:
         try:
@@ -96,6 +97,7 @@ def _write(creation: Creation, home: Store, named: list[tuple[Order, Link]], beg
         except (Conflict, Unavailable) as error:
             outcomes[order.position] = error
     writes = list(ready.values())
+    written: Sequence[Outcome | Problem]
     if creation.dry_run:
         written = dry_run_each(home, [write.transaction() for write in writes])
     else:
@@ -120,7 +122,7 @@ def _link_write(creation: Creation, order: Order, link: Link) -> LinkWrite:
         now = creation.context.clock()
         records.append(creation.idempotency.record(order.position, link, order.stale_receipt, now))
     if order.reused:
-        return LinkWrite(None, None, records)
+        return LinkWrite(None, None, records, Cause(CREATED, creation.caller))  # it has no event, but is charged
 
     along: list[Write] = []
     if order.request.clicks_used:

@@ -264,7 +264,7 @@ def _writes_along(home: Store, old: Link, new: Link, entry: Item) -> list[Write]
     writes: list[Write] = [history.record(home, old.id, entry)]
     writes += _handed_reference(home, old, new)
     writes += variants.record(home, old, new)
-    writes += takedowns.record(old, new, entry) or takedowns.preserve(home, old)
+    writes += takedowns.record(old, new, entry) or takedowns.preserve(home, old, new)
     if new.max_clicks and not old.max_clicks:  # a new limit counts from nought
         writes.append(Delete(LINKS, layout.uses_key(new.id)))
     return writes

@@ -41,7 +41,7 @@ class Idempotency:
         """Return the write of a receipt. It conflicts unless it finds the stale one, or none."""
         expires = (now + LIFETIME) // SECOND + 1
         item = self.key_for(position).item(fingerprint=self.fingerprint, link=link.to_item(), ttl=expires)
-        return Put(RECEIPTS, item, {TTL: stale[TTL]} if stale else ABSENT)
+        return Put(RECEIPTS, item, {TTL: stale[TTL]} if stale else ABSENT, can_wait=True)
 
 
 def link_id_in(item: Item) -> str | None:

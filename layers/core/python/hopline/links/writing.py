@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hopline.context import Context
-from hopline.errors import Unavailable
+from hopline.errors import Problem, Unavailable
 from hopline.events.of_links import Cause, record_change
-from hopline.links import history, tags
+from hopline.links import budget, history, tags
 from hopline.model.link import Link
 from hopline.storage.schema import LINKS
 from hopline.storage.store import ABSENT, Delete, Outcome, Put, Store, Write
@@ -46,9 +46,12 @@ class LinkWrite:
         return [Put(LINKS, new.to_item(), unchanged)]
 
 
-def write_links(context: Context, home: Store, writes: Sequence[LinkWrite], began: int) -> list[Outcome]:
+def write_links(context: Context, home: Store, writes: Sequence[LinkWrite], began: int) -> list[Outcome | Problem]:
     """Commit each write with its event at its link's home, and tell the caches. `began` is a moment before that."""
-    outcomes = home.write_each([write.transaction() + write.event(context) for write in writes])
+    transactions = [
+        budget.Transaction(each.transaction() + each.event(context), each.old, each.cause) for each in writes
+    ]
+    outcomes = budget.write_each(context, home, transactions)
     written: list[Link] = []
     to_forget: list[Link] = []
     for write, outcome in zip(writes, outcomes, strict=True):

@@ -9,6 +9,7 @@ from hopline.access.caller import ADMIN, Caller
 from hopline.archive.schema import DIMENSIONS
 from hopline.clock import to_datetime
 from hopline.context import Context
+from hopline.events import of_links
 from hopline.events.records import Event, is_about_a_link
 from hopline.links import erasing
 from hopline.links.site import Site
@@ -58,6 +59,8 @@ def _event_data(context: Context, site: Site, webhook: Webhook, key: Key) -> Any
     link = _link_to_tell(context, webhook, event)
     if link is None:
         return None
+    if event.left_out:
+        link = of_links.completed(context.store, event, link, homes.find_by_id(context, link.id))
     links = erasing.without_erased_values(context, [link])  # an erasure may not have reached the event yet
     return link_views(context, site, links, new=event.type == "link.created")[0]
 

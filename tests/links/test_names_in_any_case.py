@@ -48,6 +48,7 @@ def test_a_reserved_name_is_refused_in_its_turkish_case(service):
 def test_an_ascii_name_needs_no_pointer_and_no_further_read(service):
     service.admin.shorten(alias="isik")
     assert [item["pk"] for item in service.store.scan(LINKS)] == ["/isik"]
+    service.location("earlier")  # a first miss also looks for a restore's mark
     reads = []
     service.around = lambda name, call: reads.append(name) or call()
     assert (service.location("ISIK"), service.location("MISSING")) == (DESTINATION, None)

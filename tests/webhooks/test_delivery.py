@@ -241,7 +241,7 @@ def test_a_link_is_told_only_to_the_owner_who_still_has_it(service, deliveries, 
         service.clock.advance(HOUR)
         service.sweep()
     if type == "link.retired":
-        service.clock.advance(400 * 24 * HOUR)
+        service.clock.advance(761 * 24 * HOUR)
         service.sweep()
     item = service.store.get(LINKS, layout.key_of_id(given["id"]))
     service.store.write(Put(LINKS, item | {"owner": "ben", "version": item["version"] + 1}))

@@ -18,7 +18,6 @@ STATUS = {
     "name_taken": 409,
     "link_deleted": 409,
     "link_erased": 409,
-    "link_retired": 409,
     "version_mismatch": 412,
     "body_too_large": 413,
     "invalid": 422,

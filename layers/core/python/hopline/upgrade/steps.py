@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from hopline.context import Context
 from hopline.errors import Damaged
+from hopline.links.writing import LinkWrite
 from hopline.model import layout, lookup
 from hopline.model.link import Link
 from hopline.regions import homes
@@ -30,7 +31,20 @@ def _add_pointer(context: Context, item: Item) -> None:
             homes.for_writing(context, Key.of(pointer)).write(Put(LINKS, pointer, ABSENT))
 
 
-_STEPS: dict[str, Callable[[Context, Item], None]] = {"common-spellings": _add_pointer}
+def _store_idle_days(context: Context, item: Item) -> None:
+    """Store a link that has a fallback and the former default expiry as it is read, with idle days.
+
+    That gives it a place in the due index, and corrects its row in the catalogue. The sweeper meets all the others.
+    """
+    if item["sk"] != layout.NAME or "fallback_url" not in item:
+        return
+    with suppress(Damaged, Conflict):  # a link that has changed meanwhile is stored so already
+        link = Link.from_item(item)
+        if link.expires_at != item.get("expires_at"):
+            homes.for_writing(context, link.key).write(*LinkWrite(link, link).transaction())
+
+
+_STEPS: dict[str, Callable[[Context, Item], None]] = {"common-spellings": _add_pointer, "idle-days": _store_idle_days}
 """What each step does to one item of the links table, by the name of its marker."""
 
 

@@ -9,7 +9,7 @@ from moto import mock_aws
 
 from hopline import edge
 from hopline.access import key_uses
-from hopline.model import layout
+from hopline.model import domains, layout
 from hopline.storage.dynamodb import DynamoStore
 from hopline.storage.schema import TABLES
 from tests.support.roles import enforce, grants, wildcards
@@ -53,11 +53,16 @@ def test_only_the_function_that_signs_people_in_knows_and_may_read_the_client_se
     assert allowed == told
 
 
-def test_the_redirect_function_has_the_links_table_alone():
+def test_the_redirect_function_has_the_links_table_and_the_record_of_hosts_alone(session):
     granted = {grant for grant in grants(default_template(), "redirect") if not grant[0].startswith("logs:")}
     assert granted == {
         (f"dynamodb:{action}", "table/hopline-links") for action in ("GetItem", "BatchGetItem", "UpdateItem")
-    }
+    } | {("dynamodb:GetItem", "table/hopline-keys")}
+    enforce(session, "redirect", default_template())
+    client = session.client("dynamodb")
+    client.get_item(TableName="hopline-keys", Key=KEY | {"pk": {"S": domains.KEY.pk}})
+    with pytest.raises(ClientError, match="may not dynamodb:GetItem"):
+        client.get_item(TableName="hopline-keys", Key=KEY | {"pk": {"S": "key"}})
 
 
 @pytest.mark.parametrize("region", ["us-east-1", "eu-west-1"])
@@ -99,7 +104,7 @@ def test_another_regions_table_is_open_only_to_a_deployment_that_has_that_region
 def test_the_sweeper_may_note_progress_in_the_click_table_and_remove_no_count():
     granted = grants(default_template(), "sweeper")
     on_clicks = {action for action, resource in granted if resource.startswith("table/hopline-clicks")}
-    assert on_clicks == {"dynamodb:BatchGetItem", "dynamodb:PutItem"}
+    assert on_clicks == {"dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:PutItem"}
 
 
 def test_only_the_sweeper_may_write_to_the_stream(session):

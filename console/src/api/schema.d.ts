@@ -437,6 +437,8 @@ export interface paths {
         /**
          * Revoke a key, within 60 seconds
          * @description Revoke a key, within 60 seconds. For admins, and for the managers of its workspace.
+         *
+         *     With an admin's last admin key go the keys that they made, and a 200 lists those.
          */
         delete: operations["revoke_key"];
         options?: never;
@@ -454,8 +456,10 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Revoke an owner's keys and refuse its tokens, within 60 seconds
-         * @description Revoke an owner's keys and refuse its tokens, within 60 seconds. Its links keep working. For admins.
+         * Revoke the keys that an owner has or made, and refuse its tokens, within 60 seconds
+         * @description Revoke the keys that an owner has or made, and refuse its tokens, within 60 seconds. For admins.
+         *
+         *     Its links keep working.
          */
         post: operations["offboard_owner"];
         delete?: never;
@@ -539,12 +543,16 @@ export interface paths {
         /**
          * Add a member or change their access, within 60 seconds
          * @description Add a member or change their access, within 60 seconds. For managers and admins.
+         *
+         *     A manager who is demoted loses the keys that they made for the workspace.
          */
         put: operations["set_member"];
         post?: never;
         /**
          * Remove a member, within 60 seconds
          * @description Remove a member, within 60 seconds. For managers and admins.
+         *
+         *     With a manager go the keys that they made for the workspace, and a 200 lists those.
          */
         delete: operations["remove_member"];
         options?: never;
@@ -671,7 +679,7 @@ export interface paths {
         put?: never;
         /**
          * Resume a stopped webhook
-         * @description Resume a stopped webhook. It is told of what happens from now on.
+         * @description Resume a stopped webhook. It is told of what happens from now on. A `restored` one needs an admin.
          */
         post: operations["resume_webhook"];
         delete?: never;
@@ -730,7 +738,9 @@ export interface paths {
         get?: never;
         /**
          * Deny a host and its subdomains, within 30 seconds
-         * @description Deny a host and its subdomains, within 30 seconds. Links that lead there stay as they are. For admins.
+         * @description Deny a host and its subdomains, within 30 seconds. For admins.
+         *
+         *     No link to it can be made or brought back. To stop those that are live, start the job in the answer's `takedown`.
          */
         put: operations["deny_host"];
         post?: never;
@@ -744,10 +754,38 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/health": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List what is wrong behind the redirects, such as a worker that keeps failing
+         * @description List what is wrong behind the redirects, such as a worker that keeps failing. It is for admins.
+         */
+        get: operations["get_health"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        /** Adoption */
+        Adoption: {
+            /**
+             * Keep Keys
+             * @description Ids of keys that would be revoked, and that you adopt instead.
+             */
+            keep_keys?: string[];
+        };
         /** ApiKey */
         ApiKey: {
             /** Id */
@@ -764,6 +802,12 @@ export interface components {
              * Format: date-time
              */
             created_at: string;
+            /**
+             * Created By
+             * @description Who made or adopted it. Null if the audit log does not say.
+             * @default null
+             */
+            created_by?: string | null;
             /**
              * Name
              * @default null
@@ -786,6 +830,12 @@ export interface components {
              * @default null
              */
             last_used_at?: string | null;
+            /**
+             * In Use
+             * @description Whether this request was made with it.
+             * @default false
+             */
+            in_use?: boolean;
         };
         /** AttemptList */
         AttemptList: {
@@ -876,9 +926,14 @@ export interface components {
                 starts_at?: string | null;
                 /**
                  * Expires At
-                 * @description For a new link, the default is five years on. Null: never.
+                 * @description Null: never, unless `idle_days` is given too.
                  */
                 expires_at?: string | null;
+                /**
+                 * Idle Days
+                 * @description It expires after so many days with no visit and no change. Null: never for that reason. Left out beside `expires_at`, it becomes null. A new link with neither gets the service's default, usually five years.
+                 */
+                idle_days?: number | null;
                 /**
                  * Cache Seconds
                  * @description How long an answer may be cached.
@@ -1131,7 +1186,10 @@ export interface components {
              * @description Null once nothing is left of the link.
              */
             short_url: string | null;
-            /** External Id */
+            /**
+             * External Id
+             * @description Null for a key without `links:read`.
+             */
             external_id: string | null;
             /**
              * Kind
@@ -1155,7 +1213,7 @@ export interface components {
             source: string | null;
             /**
              * Variant
-             * @description The address that a split chose.
+             * @description The address that a split chose. Without `links:read`, a label.
              */
             variant: string | null;
             /** Utm Source */
@@ -1204,6 +1262,12 @@ export interface components {
              */
             detail: string | null;
             /**
+             * Restored
+             * @description Whether a restore has stopped it, so that only an admin can resume it.
+             * @default false
+             */
+            restored?: boolean;
+            /**
              * Created At
              * Format: date-time
              */
@@ -1231,6 +1295,13 @@ export interface components {
             by: string | null;
             /** Created At */
             created_at: string | null;
+            /**
+             * Takedown
+             * @description The body for `POST /v1/jobs` that takes down every link to this host, deleted ones included.
+             */
+            takedown?: {
+                [key: string]: unknown;
+            };
         };
         /** DeniedHostList */
         DeniedHostList: {
@@ -1239,7 +1310,7 @@ export interface components {
         };
         /**
          * ExportSelection
-         * @description The list's filters, or `ids`. With neither, it takes what the list shows without filters.
+         * @description The list's filters, or `ids`. With neither, it takes what the list shows without filters. None may be null.
          */
         ExportSelection: {
             /**
@@ -1298,6 +1369,36 @@ export interface components {
              * @default false
              */
             include_deleted?: boolean;
+        };
+        /** Health */
+        Health: {
+            /**
+             * Status
+             * @description `ok`, or `degraded` if there is a problem.
+             */
+            status: string;
+            /** Problems */
+            problems: components["schemas"]["HealthProblem"][];
+        };
+        /** HealthProblem */
+        HealthProblem: {
+            /**
+             * Kind
+             * @description `store`, `process`, `worker`, `dead_letters` or `restore`. More may be added.
+             */
+            kind: string;
+            /**
+             * Subject
+             * @description The process, worker or queue.
+             */
+            subject: string;
+            /** Detail */
+            detail: string;
+            /**
+             * Since
+             * @default null
+             */
+            since?: string | null;
         };
         /** History */
         History: {
@@ -1476,6 +1577,12 @@ export interface components {
              */
             created_at: string;
             /**
+             * Created By
+             * @description Who made or adopted it. Null if the audit log does not say.
+             * @default null
+             */
+            created_by?: string | null;
+            /**
              * Name
              * @default null
              */
@@ -1497,6 +1604,12 @@ export interface components {
              * @default null
              */
             last_used_at?: string | null;
+            /**
+             * In Use
+             * @description Whether this request was made with it.
+             * @default false
+             */
+            in_use?: boolean;
             /**
              * Key
              * @description Shown this once.
@@ -1565,7 +1678,7 @@ export interface components {
         };
         /**
          * JobChange
-         * @description For `edit`, a link's editable fields. `restore` takes `destination` and `expires_at`.
+         * @description For `edit`, a link's editable fields. `restore` takes `destination`, `expires_at` and `idle_days`.
          *
          *     Every action but `erase` takes `reason`.
          */
@@ -1583,9 +1696,14 @@ export interface components {
             starts_at?: string | null;
             /**
              * Expires At
-             * @description For a new link, the default is five years on. Null: never.
+             * @description Null: never, unless `idle_days` is given too.
              */
             expires_at?: string | null;
+            /**
+             * Idle Days
+             * @description It expires after so many days with no visit and no change. Null: never for that reason. Left out beside `expires_at`, it becomes null. A new link with neither gets the service's default, usually five years.
+             */
+            idle_days?: number | null;
             /**
              * Cache Seconds
              * @description How long an answer may be cached.
@@ -1754,6 +1872,12 @@ export interface components {
             /** Expires At */
             expires_at: string | null;
             /**
+             * Idle Days
+             * @description It expires after so many days with no visit and no change.
+             * @default null
+             */
+            idle_days?: number | null;
+            /**
              * Created At
              * Format: date-time
              */
@@ -1798,9 +1922,14 @@ export interface components {
             starts_at?: string | null;
             /**
              * Expires At
-             * @description For a new link, the default is five years on. Null: never.
+             * @description Null: never, unless `idle_days` is given too.
              */
             expires_at?: string | null;
+            /**
+             * Idle Days
+             * @description It expires after so many days with no visit and no change. Null: never for that reason. Left out beside `expires_at`, it becomes null. A new link with neither gets the service's default, usually five years.
+             */
+            idle_days?: number | null;
             /**
              * Cache Seconds
              * @description How long an answer may be cached.
@@ -1867,9 +1996,25 @@ export interface components {
              * @description `viewer`, `editor` or `manager`.
              */
             access: string;
+            /**
+             * Revoked Keys
+             * @description The keys that a change of their access ends. Left out if there are none.
+             */
+            revoked_keys?: string[];
         };
         /** MemberAccess */
         MemberAccess: {
+            /**
+             * Dry Run
+             * @description Give the keys that it would revoke, and change nothing.
+             * @default false
+             */
+            dry_run?: boolean;
+            /**
+             * Keep Keys
+             * @description Ids of keys that would be revoked, and that you adopt instead.
+             */
+            keep_keys?: string[];
             /**
              * Access
              * @enum {string}
@@ -2045,9 +2190,14 @@ export interface components {
             starts_at?: string | null;
             /**
              * Expires At
-             * @description For a new link, the default is five years on. Null: never.
+             * @description Null: never, unless `idle_days` is given too.
              */
             expires_at?: string | null;
+            /**
+             * Idle Days
+             * @description It expires after so many days with no visit and no change. Null: never for that reason. Left out beside `expires_at`, it becomes null. A new link with neither gets the service's default, usually five years.
+             */
+            idle_days?: number | null;
             /**
              * Cache Seconds
              * @description How long an answer may be cached.
@@ -2236,8 +2386,27 @@ export interface components {
         };
         /** Offboarded */
         Offboarded: {
-            /** Revoked Keys */
+            /**
+             * Revoked Keys
+             * @description Their ids. In a dry run, of those that would be revoked.
+             */
             revoked_keys: string[];
+        };
+        /** Offboarding */
+        Offboarding: {
+            /**
+             * Dry Run
+             * @description Give the keys that it would revoke, and change nothing.
+             * @default false
+             */
+            dry_run?: boolean;
+            /**
+             * Keep Keys
+             * @description Ids of keys that would be revoked, and that you adopt instead.
+             */
+            keep_keys?: string[];
+            /** Owner */
+            owner: string;
         };
         /** OwnerName */
         OwnerName: {
@@ -2368,6 +2537,19 @@ export interface components {
             destination?: string | null;
             /** Expires At */
             expires_at?: string | null;
+            /** Idle Days */
+            idle_days?: number | null;
+        };
+        /**
+         * Revocation
+         * @description The keys that a change of access ends.
+         */
+        Revocation: {
+            /**
+             * Revoked Keys
+             * @description Their ids. In a dry run, of those that would be revoked.
+             */
+            revoked_keys: string[];
         };
         /** Rule */
         Rule: {
@@ -2384,7 +2566,7 @@ export interface components {
         };
         /**
          * Selection
-         * @description The list's filters, or `ids`. It may not be empty.
+         * @description The list's filters, or `ids`. Neither it nor any of them may be empty or null.
          */
         Selection: {
             /**
@@ -2439,7 +2621,7 @@ export interface components {
             ids?: string[] | null;
             /**
              * Include Deleted
-             * @description Without `state`, take deleted links and tombstones too.
+             * @description Without `state`, take deleted links and tombstones too. The default is true for `erase`, and for `disable` with a `host`.
              * @default false
              */
             include_deleted?: boolean;
@@ -2470,7 +2652,10 @@ export interface components {
              * @description Null once nothing is left of the link.
              */
             short_url: string | null;
-            /** Title */
+            /**
+             * Title
+             * @description Null for a key without `links:read`.
+             */
             title: string | null;
             /** Clicks */
             clicks: number;
@@ -2505,6 +2690,12 @@ export interface components {
              * @description Why it was stopped.
              */
             detail: string | null;
+            /**
+             * Restored
+             * @description Whether a restore has stopped it, so that only an admin can resume it.
+             * @default false
+             */
+            restored?: boolean;
             /**
              * Created At
              * Format: date-time
@@ -3496,15 +3687,30 @@ export interface operations {
     };
     revoke_key: {
         parameters: {
-            query?: never;
+            query?: {
+                dry_run?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Adoption"];
+            };
+        };
         responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Revocation"];
+                };
+            };
             /** @description No Content */
             204: {
                 headers: {
@@ -3532,7 +3738,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["OwnerName"];
+                "application/json": components["schemas"]["Offboarding"];
             };
         };
         responses: {
@@ -3718,7 +3924,9 @@ export interface operations {
     };
     remove_member: {
         parameters: {
-            query?: never;
+            query?: {
+                dry_run?: boolean;
+            };
             header?: never;
             path: {
                 name: string;
@@ -3726,8 +3934,21 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Adoption"];
+            };
+        };
         responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Revocation"];
+                };
+            };
             /** @description No Content */
             204: {
                 headers: {
@@ -4111,6 +4332,35 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A refusal */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    get_health: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Health"];
+                };
             };
             /** @description A refusal */
             default: {

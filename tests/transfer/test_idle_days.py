@@ -17,14 +17,14 @@ def write(desk, text):
     return path
 
 
-def test_a_row_without_an_end_gets_the_default(desk):
+def test_a_row_without_an_end_has_none(desk):
     rows = ["alias,destination,expires,idle days", "plain,{0},,", "open,{0},never,", "week,{0},,7"]
     desk.load(write(desk, "\n".join(rows).format(DESTINATION)))
-    assert ends(desk) == {"plain": (None, 1826), "open": (None, None), "week": (None, 7)}
+    assert ends(desk) == {"plain": (None, None), "open": (None, None), "week": (None, 7)}
 
 
 def test_an_import_that_says_never_means_it_also_for_a_link_that_is_there(desk):
-    desk.load(write(desk, f"alias,destination\nold,{DESTINATION}"))
+    desk.service.admin.shorten(alias="old")
     desk.load(write(desk, f"alias,destination\nold,{DESTINATION}\nnew,{DESTINATION}"), "--expires", "never", "--update")
     assert ends(desk) == {"old": (None, None), "new": (None, None)}
 

@@ -13,6 +13,7 @@ from hopline.errors import ToolError
 from hopline.links.destinations import host_name
 from hopline.model.link import former_default_expiry
 from hopline.resources import Identity
+from hopline.settings import DEFAULT_IDLE_DAYS
 from hopline.transfer import cells, identity, targets
 from hopline.transfer.columns import WRITTEN_BACK, Layout, layout_of, plain
 from hopline.transfer.dates import Ambiguous, Dates
@@ -191,6 +192,7 @@ class Drafter:
             draft.warnings = (_EXPIRED,)
         if reader.layout.product.forwards_query:
             request.setdefault("forward_query", True)
+        request.setdefault("expires_at", None)  # it had no end where it comes from
         allow_past_expiry(request, self._now)
         return draft
 
@@ -241,16 +243,16 @@ class Drafter:
         name = host_name(host)
         return name if name in self._me.domains else ""
 
-    def _times(self, reader: RowReader) -> dict[str, str | None]:
+    def _times(self, reader: RowReader) -> dict[str, Any]:
         """Return the times that the row or the defaults state. An expiry of None is "never"."""
         moments = {field: self._time(reader, field) for field in _DATES if field in reader.values}
         ends = [moments.pop("expires_at", None), moments.pop("deletes_at", None)]
-        times: dict[str, str | None] = {field: moment.isoformat() for field, moment in moments.items() if moment}
+        times: dict[str, Any] = {field: moment.isoformat() for field, moment in moments.items() if moment}
         expiry = min(filter(None, ends), default=None)
         if reader.layout.is_export and "idle_days" not in reader.layout.fields:
             created_at = moments.get("created_at")
             if expiry and created_at and to_moment(expiry) == former_default_expiry(to_moment(created_at)):
-                return times  # it was exported before links had idle days, and gets today's default
+                return times | {"idle_days": DEFAULT_IDLE_DAYS}  # it was exported before links had idle days
         says_never = expiry is None and not cells.is_nothing(reader.values.get("expires_at"))
         if not says_never:
             expiry = expiry or self._defaults.expires_at

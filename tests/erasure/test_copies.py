@@ -94,7 +94,7 @@ def test_a_click_from_a_cache_after_the_first_pass_is_blanked_by_a_second(sqlite
     assert campaign.places() == set()
 
 
-def test_a_click_that_the_standard_log_delivers_a_day_late_is_blanked_by_a_last_pass(sqlite_campaign):
+def test_a_click_that_is_delivered_after_the_last_pass_is_stored_without_its_values(sqlite_campaign):
     campaign = sqlite_campaign
     service = campaign.service
     service.configure(standard_log=True)
@@ -111,11 +111,9 @@ def test_a_click_that_the_standard_log_delivers_a_day_late_is_blanked_by_a_last_
     after(61, prompt)
     assert sources(service) == {None: 1}
     after(120)
-    after(20 * 60, late)
-    assert sources(service) == {None: 1, campaign.marker: 1}
-    after(140)
-    assert sources(service) == {None: 2}
     assert waiting(service) == []
+    after(30 * 60, late)
+    assert sources(service) == {None: 2}
 
 
 def test_one_rewrite_of_a_file_serves_many_erasures(sqlite_campaign):

@@ -8,10 +8,15 @@ from hopline.archive.schema import Kind, Row
 from hopline.clicks import batches, dead_letters, dimensions, earlier, freshness, records
 from hopline.clicks.records import Visit
 from hopline.clicks.visitors import Visitors
+from hopline.clock import MINUTE
 from hopline.context import Context
 from hopline.errors import Damaged, Unavailable
 from hopline.model import layout, lookup
 from hopline.model.link import Link
+from hopline.storage.schema import LINKS
+
+PROMPT_DELIVERY = 15 * MINUTE
+"""An erasure waits for the visits that are delivered within this time. Ingest itself blanks any later one."""
 
 
 class Delivery(NamedTuple):
@@ -89,7 +94,20 @@ def _links_named(context: Context, names: set[tuple[str, str]]) -> dict[tuple[st
 
 def _store(context: Context, visits: Sequence[Visit]) -> None:
     visitors = Visitors(context)
-    batches.write(context, [_row(visit, visitors) for visit in visits])
+    batches.write(context, [_row(visit, visitors) for visit in _without_erased_values(context, visits)])
+
+
+def _without_erased_values(context: Context, visits: Sequence[Visit]) -> list[Visit]:
+    """Blank what a late visit took from the address of an erased link, whose erasure may be over by now."""
+    prompt_since = context.clock() - PROMPT_DELIVERY
+    late = {visit.link_id for visit in visits if visit.at < prompt_since and visit != _blanked(visit)}
+    marks = {layout.erased_key(link_id): link_id for link_id in late if link_id}
+    erased = {marks[key] for key in context.store.get_many(LINKS, list(marks))} if marks else set()
+    return [_blanked(visit) if visit.link_id in erased else visit for visit in visits]
+
+
+def _blanked(visit: Visit) -> Visit:
+    return visit._replace(variant="", utm_source=None, utm_medium=None, utm_campaign=None)
 
 
 def _row(visit: Visit, visitors: Visitors) -> Row:

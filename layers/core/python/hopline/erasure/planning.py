@@ -7,8 +7,8 @@ they are counted. If that takes too long it goes ahead, and the request stays fo
 from typing import NamedTuple
 
 from hopline import edge
-from hopline.clicks import freshness, standard_log
-from hopline.clock import DAY, HOUR, MINUTE, SECOND, is_within
+from hopline.clicks import freshness, ingest
+from hopline.clock import DAY, HOUR, SECOND, is_within
 from hopline.context import Context
 from hopline.erasure.state import Pass, Request, State
 from hopline.links.erasing import REQUEST_PARTITIONS
@@ -30,14 +30,13 @@ class Pace(NamedTuple):
     """The least time between two passes, in which requests gather."""
 
 
-ON_AWS = Pace(log_delay=15 * MINUTE, patience=HOUR, pause=HOUR)
-WITH_STANDARD_LOG = ON_AWS._replace(log_delay=standard_log.LONGEST_DELAY)
+ON_AWS = Pace(log_delay=ingest.PROMPT_DELIVERY, patience=HOUR, pause=HOUR)
 ON_ONE_MACHINE = Pace(log_delay=SECOND, patience=10 * SECOND, pause=3 * SECOND)
 
 
 def next_pass(context: Context, state: State) -> Pass | None:
     """Return a pass over the waiting requests, if one is due."""
-    pace = _pace(context)
+    pace = ON_ONE_MACHINE if context.local else ON_AWS
     now = context.clock()
     if is_within(now, state.last_ended_at, pace.pause):
         return None
@@ -62,12 +61,6 @@ def next_pass(context: Context, state: State) -> Pass | None:
         is_final = has_arrived and is_counted(item)
         requests.append(Request(item["pk"], item["sk"], item["link"], item["created_at"], is_final))
     return Pass(requests, began_at=now)
-
-
-def _pace(context: Context) -> Pace:
-    if context.local:
-        return ON_ONE_MACHINE
-    return WITH_STANDARD_LOG if context.settings.standard_log else ON_AWS
 
 
 def _waiting(context: Context) -> list[Item]:

@@ -170,7 +170,7 @@ def grant(
         ("webhook_events", table(KEYS),             "GetItem Query"),
         ("webhook_events", table(COUNTERS),         "PutItem"),
 
-        ("deliver",   table(KEYS),                  "GetItem PutItem"),
+        ("deliver",   table(KEYS),                  "GetItem PutItem Query"),
         ("deliver",   table(COUNTERS),              "GetItem BatchGetItem PutItem UpdateItem DeleteItem Query"),
         ("deliver",   table(EVENTS),                "GetItem PutItem Query"),
         ("deliver",   table(LINKS),                 "GetItem BatchGetItem"),

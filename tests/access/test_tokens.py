@@ -82,7 +82,7 @@ def test_the_keys_of_a_provider_that_calls_itself_another_are_not_fetched(sqlite
     assert provider.key_fetches == 0
 
 
-@pytest.mark.parametrize("owner", ["admin ", "ad\u200bmin", "ana\nben", "", "a" * 255, 7])
+@pytest.mark.parametrize("owner", ["admin ", "ad\u200bmin", "ana\nben", "", "a" * 255, 7, "hopline", "web-risk"])
 def test_an_owner_claim_that_is_no_plain_name_is_refused(sqlite_service, provider, owner):
     configure(sqlite_service, provider)
     assert me(sqlite_service, provider.token(sub=owner)) == 401

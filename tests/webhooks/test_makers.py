@@ -108,3 +108,15 @@ def test_a_webhook_stops_when_its_key_ends_with_that_keys_maker(service, deliver
     deliveries.run()
     assert shown(service, webhook)["state"] == state
     assert len(receiver.messages) == kept
+
+
+def test_a_webhook_outlives_a_replaced_key_but_not_its_makers_last(service, deliveries, receiver, subscribe):
+    first, second = issue(service.admin), issue(service.admin)
+    issue(service.admin, scopes=["links:read"])
+    webhook = subscribe(client=service.client(first["key"]))
+    for key, state in (first, "active"), (second, "stopped"):
+        service.admin.delete(f"/v1/keys/{key['id']}")
+        service.admin.shorten(owner="ana")
+        deliveries.run()
+        assert shown(service, webhook)["state"] == state
+    assert len(receiver.messages) == 1

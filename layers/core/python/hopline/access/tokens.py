@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from hopline.access.caller import ACCESSES, ADMIN, Access, Caller
+from hopline.access.caller import ACCESSES, ADMIN, SERVICE_NAMES, Access, Caller
 from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.errors import Problem
@@ -17,6 +17,8 @@ def caller_of(context: Context, claims: dict[str, Any]) -> Caller:
     owner = _claim(claims, settings.oidc_owner_claim)
     if not _is_usable_owner(owner):
         raise _refused(f"it has no usable claim {settings.oidc_owner_claim!r}")
+    if owner in SERVICE_NAMES:  # the audit log could not tell its changes from the service's own
+        raise _refused(f"the owner {owner!r} is a name of the service itself")
     if settings.oidc_owner_claim == "email" and claims.get("email_verified") in (False, "false"):
         raise _refused("its e-mail address is not verified")
     if settings.oidc_hosted_domains and claims.get("hd") not in settings.oidc_hosted_domains:

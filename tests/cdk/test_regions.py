@@ -104,7 +104,8 @@ def test_functions_reach_every_home_their_own_keys_and_the_primarys_clicks(regio
     for function in "redirect", "create", "manage", "sweeper", "reclaim", "screen":
         assert reach(function, "GetItem", "counters") == set(REGIONS)
     assert reach("redirect", "GetItem", "links") == set(REGIONS)
-    assert reach("create", "GetItem", "keys") == {region}
+    assert reach("create", "BatchGetItem", "keys") == {region}
+    assert reach("create", "GetItem", "keys") == {region, PRIMARY}  # which has the record of hosts
     assert reach("manage", "GetItem", "keys") == {region, PRIMARY}  # which has the webhooks
     assert reach("manage", "Query", "clicks") == {PRIMARY}
     assert not [function for function in functions(template) if wildcards(template, function)]

@@ -34,7 +34,7 @@ def make_visits(service, stream, chance, count):
         at = service.clock.now - chance.choice([0, 0, 1, 2, chance.randrange(40)]) * HOUR
         if chance.random() < 0.25:
             kind, line = (
-                "refused",
+                "refused" if DEVICES[agent] else "bot",
                 stream.line(path=f"/{link['alias']}", at=at, agent=agent, country=country, status=404),
             )
         else:

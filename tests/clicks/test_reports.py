@@ -100,7 +100,7 @@ def test_a_years_query_and_a_page_of_a_hundred_cost_a_few_reads(sqlite_service):
     links = [result["link"] for result in service.admin.post("/v1/links/batch", json=batch).json()["results"]]
     stream.send(*(stream.line(links[0], at=service.clock.now - day * DAY) for day in range(0, 365, 28)))
     stream.send(*(stream.line(link) for link in links[1:]))
-    service.context("manage").hosts()
+    service.admin.read(links[0])  # the first request also reads the hosts, and looks for a restore
     service.around = lambda name, call: calls.append(name) or call()
     assert service.admin.report(links[0], **{"from": "2029-03-01"})["clicks"] == 14
     assert calls == ["get", "get_many", "get_many", "query"]

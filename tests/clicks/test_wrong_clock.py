@@ -22,7 +22,7 @@ def test_a_click_that_reaches_the_stream_after_the_clock_moved_is_counted(sqlite
 @pytest.mark.parametrize("hours", [-2, -SIX_YEARS, SIX_YEARS])
 def test_a_click_in_the_servers_buffer_is_counted_after_any_step(sqlite_service, sqlite_stream, hours):
     link, now = sqlite_service.admin.shorten(), sqlite_service.clock.now
-    visit = (now, 302, "", "/a", f"click:{link['id']}", CHROME, "", "", False, "", False, "", "")
+    visit = (now, 302, "", "/a", f"click:{link['id']}", CHROME, "", "", "", False, "", "")
     sqlite_stream.deliver(stream_records("local", 0, [visit], now + hours * HOUR))
     assert sqlite_service.admin.read(link)["clicks"] == 1
 

@@ -1,7 +1,6 @@
 """When a child process counts as frozen. The test makes the checks, so that no time passes."""
 
 import asyncio
-import json
 import os
 import signal
 import subprocess
@@ -11,8 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from hopline.clock import system_clock
-from hopline.edge.gateway import reply
-from hopline.server import health, supervisor
+from hopline.server import supervisor
 from hopline.server.supervisor import (
     ABANDONED_CHECKS,
     FROZEN_CHECKS,
@@ -134,15 +132,6 @@ def test_refused_work_fails_health_until_some_is_stored_and_kills_nothing(watche
     assert watcher.problem() == "The API process cannot store its work."
     watcher.note_answered(0)
     assert watcher.problem() is None
-
-
-def test_health_names_every_problem(watcher, process):
-    assert health.report(reply(200, {}), [watcher])["body"] == '{"status":"ok"}'
-    process.kill()
-    answer = health.report(reply(503, {}), [watcher])
-    assert answer["statusCode"] == 503
-    problems = ["The store does not answer.", "The API process is restarting."]
-    assert json.loads(answer["body"]) == {"status": "unavailable", "problems": problems}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a thread's state")

@@ -46,7 +46,7 @@ class World:
         link = chance.choice(self.links)
         agent = chance.choice([CHROME, CHROME, IPHONE, IPHONE, "curl/8.0"])
         kind = "bot" if agent == "curl/8.0" else "click"
-        if chance.random() < 0.1:
+        if chance.random() < 0.1 and kind == "click":
             kind = "refused"
         visit = {
             "at": self.service.clock.now - chance.randrange(3 * DAY // 1000) * 1000,

@@ -18,6 +18,9 @@ from hopline.storage.schema import LINKS
 PROMPT_DELIVERY = 15 * MINUTE
 """An erasure waits for the visits that are delivered within this time. Ingest itself blanks any later one."""
 
+PROMPT_DELIVERY = 15 * MINUTE
+"""An erasure waits for the visits that are delivered within this time. Ingest itself blanks any later one."""
+
 
 class Delivery(NamedTuple):
     sequence: int

@@ -15,6 +15,7 @@ from hopline.server.context import local_context, prepare_stores
 from hopline.server.folder import DataFolder
 from hopline.settings import Settings
 from hopline.storage import parquet
+from hopline.storage.file_table import File
 from hopline.storage.schema import LINKS
 from hopline.storage.store import Put
 
@@ -83,14 +84,14 @@ def make(folder: Path, clicks: int) -> None:
             day = LAST_DAY - part // files_a_day
             first = clicks * part // parts
             workspace.db.execute(_CLICKS, {"day": day, "first": first, "count": clicks * (part + 1) // parts - first})
-            for file in writing.save_by_day(workspace, "one_day", 1, range(files.LINK_HASHES), f"part{part}"):
+            for file in writing.save_by_day(context, workspace, "one_day", 1, range(files.LINK_HASHES)):
                 _list(context, file)
     for day in range(LAST_DAY - DAYS + 1, LAST_DAY):  # as compaction does for each day but today
-        summaries.update(context.objects, day)
+        summaries.update(context, day)
 
 
-def _list(context: Context, file: files.File) -> None:
-    files.list_of(file.day).update(context.objects, lambda keys: [*keys, file.key])
+def _list(context: Context, file: File) -> None:
+    files.table(context, files.day_of(file.key)).change(lambda listed: [*listed, file])
 
 
 def _add_links(context: Context) -> list[str]:

@@ -17,12 +17,11 @@ from botocore.awsrequest import AWSResponse
 
 from benchmarks import traffic
 from benchmarks.bench import Bench, timed
-from hopline.archive import files, writing
+from hopline.archive import compaction, files
 from hopline.clicks.records import format_line
 from hopline.clock import SECOND, system_clock
 from hopline.runtime import assets, wiring
 from hopline.settings import Settings
-from hopline.storage import parquet
 from hopline.storage.folder_objects import FolderObjects
 from hopline.telemetry import Telemetry
 
@@ -120,7 +119,7 @@ def consume(bench: Bench) -> Iterator[str]:
     yield f"fold {BATCH * WINDOW_BATCHES / median(own_times):,.0f} a second, table time apart"
     delay = f"{DELAY_SECONDS * 1000:.0f} ms"
     yield f"{median(write_rates):,.0f} writes a second through boto3, with {delay} added to each call"
-    parts = files.listed(context.objects, files.days(context.objects)[-1])
-    with parquet.workspace(context.objects) as workspace:
-        seconds = timed(partial(writing.save_merged, workspace, parts))
-    yield f"compaction {sum(part.rows for part in parts) / seconds:,.0f} a second"
+    day = files.table(context, files.days(context.objects)[-1])
+    parts = day.read().files
+    seconds = timed(partial(compaction.merge, context, day, parts))
+    yield f"compaction {files.Span.of_all(parts).rows / seconds:,.0f} a second"

@@ -14,7 +14,7 @@ from typing import Any
 from benchmarks import archive, traffic
 from benchmarks.bench import Bench, timed
 from hopline import edge
-from hopline.catalogue import merging, rebuild
+from hopline.catalogue import building, merging
 from hopline.clock import DAY, system_clock
 from hopline.context import Context
 from hopline.links import tags
@@ -98,7 +98,7 @@ def _prepare(folder: Path, links: int) -> None:
     assert isinstance(context.store, SqliteStore)
     context.store.write(Put(LINKS, rare.to_item()), *tags.updates(None, rare))
     context.store.discard_changes(2**62)
-    for work in rebuild.run, merging.run:
+    for work in building.run, merging.run:
         work(context, context.clock() + DAY)
 
 

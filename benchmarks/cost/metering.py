@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hopline.storage.dynamodb import BATCH_GET_SIZE, PARALLEL_CALLS
-from hopline.storage.objects import Objects, Stored
+from hopline.storage.objects import Entry, Objects, Stored
 from hopline.storage.schema import EVENTS, Index, Table
 from hopline.storage.store import Check, Item, Key, Outcome, Put, Store, Write
 
@@ -188,6 +188,14 @@ class MeteredObjects:
     def keys(self, prefix: str) -> Iterator[str]:
         self._usage += Usage(object_writes=1)
         return self._objects.keys(prefix)
+
+    def listing(self, prefix: str) -> Iterator[Entry]:
+        self._usage += Usage(object_writes=1)
+        return self._objects.listing(prefix)
+
+    def folders(self, prefix: str) -> Iterator[str]:
+        self._usage += Usage(object_writes=1)
+        return self._objects.folders(prefix)
 
     def delete(self, keys: Sequence[str]) -> None:
         self._objects.delete(keys)

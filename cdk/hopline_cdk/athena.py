@@ -10,7 +10,8 @@ from constructs import Construct
 from hopline.archive import files
 from hopline.archive import schema as clicks
 from hopline.catalogue import schema as catalogue
-from hopline.storage.file_lists import LIST_NAME
+from hopline.catalogue.files import LAYOUT as CATALOGUE
+from hopline.storage.file_table import LIST_NAME
 
 TABLES = (clicks.TABLE, catalogue.TABLE)
 
@@ -70,7 +71,7 @@ def _clicks_table(bucket_name: str, retention_days: int) -> glue.CfnTable.TableI
 
 
 def _catalogue_table(bucket_name: str) -> glue.CfnTable.TableInputProperty:
-    folder = catalogue.FILES.key.removesuffix(LIST_NAME)
+    folder = CATALOGUE.list.removesuffix(LIST_NAME)
     return glue.CfnTable.TableInputProperty(
         name=catalogue.TABLE,
         table_type="EXTERNAL_TABLE",

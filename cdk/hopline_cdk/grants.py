@@ -130,7 +130,7 @@ def grant(
         ("compact",   table(COUNTERS),              "Query"),
         ("compact",   objects("archive/*"),         "GetObject PutObject DeleteObject"),
         ("compact",   objects("backfill/*"),        "GetObject PutObject DeleteObject"),
-        ("compact",   objects("fold/state.json"),   "GetObject"),
+        ("compact",   objects("fold/*"),            "GetObject"),
         ("compact",   objects("visitor-keys/*"),    "DeleteObject"),
 
         ("sweeper",   table(CLICKS),                "GetItem BatchGetItem PutItem"),
@@ -184,10 +184,9 @@ def grant(
         ("erase",     table(RECEIPTS),              "Scan PutItem"),
         ("erase",     table(COUNTERS),              "Scan Query GetItem BatchGetItem PutItem"),
         ("erase",     table(CLICKS),                "GetItem BatchGetItem PutItem Query"),
-        ("erase",     objects("archive/*"),         "GetObject PutObject DeleteObject"),
-        ("erase",     objects("catalogue/*"),       "GetObject PutObject DeleteObject"),
+        ("erase",     objects("archive/*"),         "GetObject PutObject"),
+        ("erase",     objects("catalogue/*"),       "GetObject PutObject"),
         ("erase",     objects("erasure/*"),         "GetObject PutObject DeleteObject"),
-        ("erase",     objects("fold/state.json"),   "GetObject"),
         ("erase",     objects("backfill/*"),        "GetObject"),
     ]
     # fmt: on

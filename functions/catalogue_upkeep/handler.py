@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from hopline.catalogue import merging, rebuild
+from hopline.catalogue import building, merging
 from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.lifecycle import tasks
 from hopline.runtime.wiring import Handler, on_lambda
 
-TASKS = (rebuild.run, merging.delete_replaced, merging.run)
+TASKS = (building.tidy, building.run, merging.run)
 RUN_TIME = 80 * SECOND
 
 

@@ -2,15 +2,22 @@
 
 from typing import Any
 
-from hopline.clicks import backfill, upkeep
+from hopline.archive import upkeep
+from hopline.clicks import backfill, visitors, windows
 from hopline.clock import MINUTE
 from hopline.context import Context
 from hopline.lifecycle import tasks
 from hopline.runtime.wiring import Handler, on_lambda
 
-TASKS = (upkeep.destroy_visitor_keys, backfill.run, upkeep.compact)
-IRREVERSIBLE_TASKS = (upkeep.remove_old_days,)
 RUN_TIME = 4 * MINUTE
+
+
+def _look_after_days(context: Context, until: int) -> None:
+    upkeep.run(context, windows.read(context).committed_window, until)
+
+
+TASKS = (visitors.destroy_old_keys, backfill.run, _look_after_days)
+IRREVERSIBLE_TASKS = (upkeep.remove_old_days,)
 
 
 def build(context: Context) -> Handler:

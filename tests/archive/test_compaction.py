@@ -1,11 +1,12 @@
 import pytest
 
-from hopline.archive import compaction, files, unlisted
+from hopline.archive import compaction, files
 from hopline.clicks import visitors
 from hopline.clock import DAY
-from tests.support.clicks import IPHONE, Stream, archived
+from hopline.storage.file_table import ON_AWS
+from tests.support.clicks import IPHONE, Stream, archived, listed
 
-DELAY = unlisted.DELETION_DELAY / 1e6
+DELAY = ON_AWS.usual / 1e6
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def stream(service):
 
 def listed_rows(service):
     objects = service.backend.objects
-    return [sorted(file.rows for file in files.listed(objects, day)) for day in files.days(objects)]
+    return [sorted(files.Span.of(file).rows for file in listed(objects, day)) for day in files.days(objects)]
 
 
 def stored(service):
@@ -62,7 +63,8 @@ def test_replaced_files_stay_for_running_queries_and_then_go(service, stream):
 def test_a_finished_day_is_left_alone_until_a_late_click_changes_it(service, stream):
     link, yesterday, reads = service.admin.shorten(), service.clock.now - DAY, []
     stream.send(stream.line(link, at=yesterday))
-    service.handler("compact")({})
+    for _ in range(2):
+        service.handler("compact")({})
     service.around = lambda name, call: reads.append(call.args[0]) or call()
     service.handler("compact")({})
     assert [read for read in reads if "day=" in str(read)] == []

@@ -5,12 +5,13 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from hopline.archive import files, unlisted
+from hopline.archive import files
 from hopline.backup import archive_source, file_format, reconcile, restoration, source
 from hopline.clicks import backfill, visitors, windows
 from hopline.clock import DAY, HOUR
 from hopline.errors import ToolError, Unavailable
 from hopline.model.doctor_link import TEST_LINK_TITLE
+from hopline.storage.file_table import ON_AWS
 from tests.support import upgrade
 from tests.support.backends import SqliteBackend
 from tests.support.clicks import Stream, archived
@@ -158,7 +159,7 @@ def test_files_that_compaction_replaces_during_the_backup_are_saved_once(new_ser
             original.around = undisturbed
             for _ in range(2):
                 original.run_scheduled("compact")
-                original.clock.now += unlisted.DELETION_DELAY
+                original.clock.now += ON_AWS.usual
         return call()
 
     original.around = compact_before_the_second_file

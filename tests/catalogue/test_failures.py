@@ -5,16 +5,15 @@ from contextlib import suppress
 
 import pytest
 
-from hopline.archive.unlisted import DELETION_DELAY
-from hopline.catalogue import feed, merging, progress, rebuild
-from hopline.catalogue.schema import FILES
+from hopline.catalogue import building, feed, files, merging
 from hopline.clock import MINUTE
 from hopline.errors import Unavailable
 from hopline.model import layout
 from hopline.model.link import Link
+from hopline.storage.file_table import ON_AWS
 from hopline.storage.schema import LINKS
 from hopline.storage.store import Delete, Put
-from tests.support.background import catalogued
+from tests.support.background import catalogue_keys, catalogued
 
 NAMES = [f"name{number}" for number in range(12)]
 
@@ -55,13 +54,13 @@ class World:
         self.messages = [message for message in self.messages if not any(message is done for done in batch)]
 
     def scan(self):
-        rebuild.run(self.context, self.service.clock.now + MINUTE)
+        building.run(self.context, self.service.clock.now + MINUTE)
 
     def merge(self):
         merging.run(self.context, self.service.clock.now + MINUTE)
 
     def clean(self):
-        merging.delete_replaced(self.context, 0)
+        building.tidy(self.context, self.service.clock.now + MINUTE)
 
     def disturbed(self, work, number, disturbance):
         """Runs the work, with the disturbance around its call of that number. Says whether it made that many."""
@@ -87,7 +86,7 @@ class World:
     def check(self):
         self.deliver()
         self.scan()
-        assert progress.is_built(self.context)
+        assert files.is_built(self.context)
         assert self.shown() == self.titles
         self.merge()
         assert self.shown() == self.titles
@@ -112,7 +111,7 @@ def _small_files(monkeypatch):
     monkeypatch.setattr(merging, "FEWEST_CHANGES", 300)
     monkeypatch.setattr(merging, "MOST_CHANGES", 500)
     monkeypatch.setattr(merging, "FAN_IN", 2)
-    monkeypatch.setattr(rebuild, "ITEMS_IN_A_STEP", 6)
+    monkeypatch.setattr(building, "ITEMS_IN_A_STEP", 6)
 
 
 def overtaken_by(*works):
@@ -143,7 +142,7 @@ def test_trouble_at_each_call_leaves_the_catalogue_right(sqlite_service, work, t
     for number in range(40):
         change_three()
         if work == "scan":
-            rebuild.request_rebuild(world.context)
+            building.request_rebuild(world.context)
         if work == "merge":
             world.scan()
             world.deliver()
@@ -164,18 +163,18 @@ def test_any_mix_of_work_and_trouble_ends_equal_to_the_table(sqlite_service, see
 
     def wait_for_deletions():
         world.clean()
-        sqlite_service.clock.now += DELETION_DELAY
+        sqlite_service.clock.now += ON_AWS.usual
         world.clean()
 
     for _ in range(25):
         for _ in range(chance.randrange(4)):
             world.change()
         if chance.random() < 0.05:
-            rebuild.request_rebuild(world.context)
+            building.request_rebuild(world.context)
         others = overtaken_by(world.change, *chance.sample([*works, wait_for_deletions], 3))
         world.disturbed(chance.choice(works), chance.randrange(8), chance.choice([crash_after, fail, others, others]))
         world.shown()  # every listed file is there, and no link has two rows
     world.check()
     wait_for_deletions()
     objects = world.context.objects
-    assert set(objects.keys(FILES.folder)) == set(FILES.read(objects))
+    assert set(objects.keys(files.LAYOUT.folder)) == set(catalogue_keys(sqlite_service))

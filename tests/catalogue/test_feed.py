@@ -1,15 +1,14 @@
 import pytest
 
-from hopline.catalogue import progress, rows
-from hopline.catalogue.schema import FILES
+from hopline.catalogue import rows
 from hopline.errors import Unavailable
 from hopline.lifecycle.queues import MAX_RECEIVES
 from hopline.model import layout
-from hopline.server.catalogue_feed import CatalogueFeed
-from hopline.server.queues import LONGEST_DELAY
+from hopline.server.queues import LONGEST_DELAY, pump_stream
+from hopline.server.schedule import pump_without_giving_up
 from hopline.storage.schema import COUNTERS, LINKS
 from hopline.storage.store import Put
-from tests.support.background import Background, catalogued
+from tests.support.background import Background, catalogue_keys, catalogued
 from tests.support.service import moment
 
 only_sqlite = pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
@@ -112,9 +111,9 @@ def test_many_new_links_take_few_messages_and_one_file(service, background):
         service.admin.shorten()
     service.handler("changes")({"Records": background.take_records()})
     assert len(service.store.query(COUNTERS, "queue#catalogue", limit=200)) == 2
-    before = FILES.read(service.backend.objects)
+    before = catalogue_keys(service)
     background.run()
-    assert len(FILES.read(service.backend.objects)) == len(before) + 1
+    assert len(catalogue_keys(service)) == len(before) + 1
     assert len(catalogued(service)) == 150
 
 
@@ -148,30 +147,24 @@ def test_a_change_whose_message_was_refused_comes_again(service):
 
 @only_sqlite
 def test_one_machine_is_complete_only_up_to_a_change_that_failed_and_never_gives_it_up(service, background):
-    context = service.context("catalogue")
-    feed = CatalogueFeed(context, background.stream, service.handler("changes"))
-
     def pump():
-        feed.pump_stream()
-        feed.pump_queue(service.handler("catalogue"))
+        pump_stream(background.stream, service.handler("changes"))
+        pump_without_giving_up(background.queues["catalogue"], service.handler("catalogue"))
 
     def fail_to_read(name, call):
         if name == "get_many":
             raise Unavailable("The table did not answer.")
         return call()
 
-    assert progress.complete_as_of(context) is None
     pump()
-    before = service.clock.now
     link = service.admin.shorten()
     service.around = fail_to_read
     for _ in range(MAX_RECEIVES + 1):
         service.clock.now += LONGEST_DELAY
         pump()
-        assert progress.complete_as_of(context) == before
+    assert link["id"] not in catalogued(service)
 
     service.around = lambda name, call: call()
     service.clock.now += LONGEST_DELAY
     pump()
     assert link["id"] in catalogued(service)
-    assert progress.complete_as_of(context) == service.clock.now

@@ -1,10 +1,9 @@
 import pytest
 
-from hopline.archive.unlisted import DELETION_DELAY
-from hopline.catalogue import files, merging, progress, rebuild
-from hopline.catalogue.schema import FILES
+from hopline.catalogue import building, files, merging
 from hopline.errors import Unavailable
-from tests.support.background import catalogued, update_catalogue
+from hopline.storage.file_table import ON_AWS
+from tests.support.background import catalogue_keys, catalogued, update_catalogue
 
 pytestmark = pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
 
@@ -18,7 +17,7 @@ def upkeep(service):
 
 
 def test_links_from_before_the_catalogue_are_scanned_in_steps_that_survive_a_failure(service, monkeypatch):
-    monkeypatch.setattr(rebuild, "ITEMS_IN_A_STEP", 4)
+    monkeypatch.setattr(building, "ITEMS_IN_A_STEP", 4)
     ids = make_links(service, 10)
     context = service.context("catalogue_upkeep")
     scans = []
@@ -33,23 +32,21 @@ def test_links_from_before_the_catalogue_are_scanned_in_steps_that_survive_a_fai
     service.around = fail_the_second_scan
     with pytest.raises(Unavailable):
         upkeep(service)
-    assert not progress.is_built(context)
-    assert progress.read(context)[0].links == 4
+    assert not files.is_built(context)
+    assert files.Build.read(context.objects).links == 4
 
     upkeep(service)
-    assert progress.is_built(context)
-    assert progress.read(context)[0].links == 10
+    assert files.is_built(context)
+    assert files.Build.read(context.objects).links == 10
     assert catalogued(service).keys() == ids
 
 
-def test_a_rebuild_on_request_repairs_a_damaged_file(service):
+def test_a_damaged_file_leads_to_a_rebuild(service):
     ids = make_links(service, 3)
     upkeep(service)
     objects = service.backend.objects
-    for key in FILES.read(objects):
+    for key in catalogue_keys(service):
         objects.put(key, b"not Parquet")
-    rebuild.request_rebuild(service.context("catalogue_upkeep"))
-    assert not progress.is_built(service.context("catalogue_upkeep"))
     upkeep(service)
     assert catalogued(service).keys() == ids
 
@@ -57,7 +54,7 @@ def test_a_rebuild_on_request_repairs_a_damaged_file(service):
 def test_a_lost_list_leads_to_a_rebuild(service):
     ids = make_links(service, 3)
     upkeep(service)
-    service.backend.objects.delete([FILES.key])
+    service.backend.objects.delete([files.LAYOUT.list, files.LAYOUT.manifest])
     upkeep(service)
     assert catalogued(service).keys() == ids
 
@@ -67,17 +64,17 @@ def test_replaced_files_stay_for_running_queries_and_then_go(service, background
     for _ in range(merging.FAN_IN):
         make_links(service, 1)
         background.run()
-    before = set(FILES.read(objects))
+    before = set(catalogue_keys(service))
     upkeep(service)
     upkeep(service)
-    assert len(FILES.read(objects)) == 2
+    assert len(catalogue_keys(service)) == 2
 
-    service.clock.now += DELETION_DELAY - 1
+    service.clock.now += ON_AWS.usual - 1
     upkeep(service)
-    assert before <= set(objects.keys(FILES.folder))
+    assert before <= set(objects.keys(files.LAYOUT.folder))
     service.clock.now += 1
     upkeep(service)
-    assert set(objects.keys(FILES.folder)) == set(FILES.read(objects))
+    assert set(objects.keys(files.LAYOUT.folder)) == set(catalogue_keys(service))
 
 
 def test_a_full_base_is_split_and_a_change_then_rewrites_only_its_own_shard(service, background, monkeypatch):
@@ -86,14 +83,14 @@ def test_a_full_base_is_split_and_a_change_then_rewrites_only_its_own_shard(serv
     ids = make_links(service, 40)
     update_catalogue(service)
     background.take_records()
-    before = set(files.listed(service.backend.objects))
+    before = set(files.table(service.context("catalogue")).read().files)
     assert len(before) == files.CHILDREN
 
     service.admin.edit({"id": min(ids)}, title="New")
     background.run()
     upkeep(service)
-    after = set(files.listed(service.backend.objects))
+    after = set(files.table(service.context("catalogue")).read().files)
     assert len(before - after) == 1
-    assert {file.kind for file in after} == {files.BASE}
+    assert {files.Part.of(file).kind for file in after} == {files.BASE}
     assert catalogued(service).keys() == ids
     assert catalogued(service)[min(ids)]["title"] == "New"

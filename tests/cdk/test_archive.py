@@ -11,8 +11,9 @@ from hopline.archive import files
 from hopline.archive import schema as clicks
 from hopline.aws.names import bucket_name
 from hopline.catalogue import schema as catalogue
+from hopline.catalogue.files import LAYOUT as CATALOGUE
 from hopline.clicks import visitors
-from hopline.storage.file_lists import LIST_NAME
+from hopline.storage.file_table import LIST_NAME
 from hopline_cdk.functions import PARQUET_WORKERS
 from tests.support.roles import enforce, grants
 from tests.support.templates import (
@@ -29,7 +30,7 @@ from tests.support.templates import (
 
 PRIMARY, *SECONDARIES = EVERYTHING["regions"]
 VISITOR_KEY = f"{visitors.KEYS}day=2030-03-01"
-DAY_LIST = files.list_of(22_000).key
+DAY_LIST = files.layout(22_000).list
 
 
 @pytest.fixture
@@ -177,7 +178,7 @@ def test_the_glue_tables_point_at_the_lists_that_the_workers_write(template):
     days = glue_table(template, clicks.TABLE)["Parameters"]["storage.location.template"]
     links = glue_table(template, catalogue.TABLE)["StorageDescriptor"]["Location"]
     assert key_in_bucket(template, days).replace("${day}", files.day_text(22_000)) + LIST_NAME == DAY_LIST
-    assert key_in_bucket(template, links) + LIST_NAME == catalogue.FILES.key
+    assert key_in_bucket(template, links) + LIST_NAME == CATALOGUE.list
 
 
 def test_days_are_projected_as_text_over_the_whole_retention():

@@ -4,6 +4,7 @@ from hopline.archive import files
 from hopline.clicks import aggregates, batches, windows
 from hopline.clock import DAY
 from hopline.errors import Unavailable
+from tests.support.clicks import listed
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def test_a_damaged_batch_costs_only_its_own_clicks(service, stream, link, caplog
 def test_a_damaged_file_of_the_archive_stops_neither_counting_nor_merging(service, stream, link, damage):
     objects, day = service.backend.objects, service.clock.now // DAY
     stream.send(stream.line(link))
-    damage(objects, files.listed(objects, day)[0].key)
+    damage(objects, listed(objects, day)[0].key)
     for _ in range(2):
         stream.send(stream.line(link))
     assert service.admin.read(link)["clicks"] == 3
@@ -45,7 +46,7 @@ def test_a_damaged_file_of_the_archive_stops_neither_counting_nor_merging(servic
     service.clock.advance(86_400)
     with pytest.raises(Unavailable):  # for the day's summary, so that the alarm goes off
         service.handler("compact")({})
-    assert sorted(file.rows for file in files.listed(objects, day)) == [1, 2]
+    assert sorted(files.Span.of(file).rows for file in listed(objects, day)) == [1, 2]
 
 
 def test_counting_goes_on_when_the_state_is_lost_after_the_clock_was_ahead(service, stream, link):
@@ -86,7 +87,7 @@ def test_a_jump_of_the_clock_during_compaction_removes_no_day(service, stream, l
     jumps = [6 * 365 * 86_400]
 
     def jumping(name, call):
-        if name == "keys" and jumps:
+        if name == "listing" and jumps:
             service.clock.advance(jumps.pop())
         return call()
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import pytest
 
-from hopline.archive import compaction, files, unlisted
+from hopline.archive import compaction, files
 from hopline.clicks import fold, windows
 from hopline.clock import DAY, HOUR, to_datetime
 from hopline.errors import Unavailable
+from hopline.storage.file_table import ON_AWS
 from tests.support.clicks import CHROME, IPHONE, archived
 
 DEVICES = {CHROME: "desktop", IPHONE: "mobile", "curl/8.1": None}
@@ -75,7 +76,7 @@ def settle(service):
     for _ in range(2):
         service.handler("fold")({})
     for _ in range(2):
-        service.clock.advance(unlisted.DELETION_DELAY / 1e6)
+        service.clock.advance(ON_AWS.usual / 1e6)
         service.handler("compact")({})
 
 

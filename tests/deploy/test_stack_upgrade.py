@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from hopline import edge
-from hopline.catalogue import progress
+from hopline.catalogue import files
 from hopline.clicks import backfill, windows
 from hopline.clock import system_clock
 from tests.support import upgrade_story as story
@@ -50,7 +50,7 @@ def run_backfills(deployment, context):
     def are_done():
         deployment.invoke("compact")
         deployment.invoke("catalogue_upkeep")
-        return backfill.is_done(context) and progress.is_built(context)
+        return backfill.is_done(context) and files.is_built(context)
 
     eventually(are_done, PATIENCE)
 

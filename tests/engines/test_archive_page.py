@@ -13,7 +13,7 @@ from hopline.catalogue import schema as catalogue
 from tests.support.archive_rows import add_clicks
 from tests.support.athena import TrinoBackend
 from tests.support.background import update_catalogue
-from tests.support.clicks import IPHONE, Stream
+from tests.support.clicks import IPHONE, Stream, listed
 
 PAGE = (Path(__file__).parents[2] / "docs/archive.md").read_text()
 ANSWERS = {
@@ -53,8 +53,8 @@ def fill(service):
     objects = service.backend.objects
     add_clicks(objects, [earlier._replace(country="FR"), earlier._replace(os="iOS"), earlier._replace(weight=-5)])
     [day] = files.days(objects)
-    listed = files.listed(objects, day)[0]
-    objects.put(listed._replace(label="replaced").key, objects.get(listed.key).data)
+    file = listed(objects, day)[0]
+    objects.put(file.key.replace(".parquet", "0.parquet"), objects.get(file.key).data)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from hopline.catalogue import building
 from hopline.clicks import freshness
 from hopline.storage.schema import TABLES
 from tests.support.background import Background
@@ -104,6 +105,8 @@ class Campaign:
         self.work()
         self.count_clicks_for(31)
         self.work()
+        self.service.run_scheduled("compact")
+        building.tidy(self.service.context("catalogue_upkeep"), self.service.clock.now + 1)
 
     def places(self):
         """The kinds of items and objects that hold the marker."""

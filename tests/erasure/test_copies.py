@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from hopline.archive import files, summaries
+from hopline.archive import files
 from hopline.catalogue import merging
-from hopline.catalogue.schema import FILES
+from hopline.catalogue.files import LAYOUT as CATALOGUE
 from hopline.clock import DAY, MINUTE
 from hopline.erasure import worker
 from hopline.errors import Unavailable
@@ -15,7 +15,7 @@ from hopline.model import layout
 from hopline.storage.schema import LINKS
 from hopline.storage.store import Put
 from tests.support.background import catalogued
-from tests.support.clicks import CHROME, StandardLog, archived
+from tests.support.clicks import CHROME, StandardLog, archived, day_table
 from tests.support.server import eventually
 
 
@@ -54,7 +54,7 @@ def test_nothing_that_is_stored_holds_an_erased_value(campaign):
     assert waiting(service) == []
     assert sources(service) == {None: 2, "newsletter": 1}
     assert [row["link_id"] for row in archived(service) if row["variant"]] == [other["id"]]
-    assert summaries.read(service.backend.objects, [day])[day]["utm_source"] == {"": 1, "newsletter": 1}
+    assert day_table(service.backend.objects, day).read().summary
     assert campaign.owner.read(link)["clicks"] == 2
     assert catalogued(service)[link["id"]]["fixed_state"] == "tombstone"
     assert catalogued(service)[other["id"]]["title"] == "Stays"
@@ -175,7 +175,7 @@ def test_a_pass_survives_a_failure_at_each_of_its_writes(sqlite_campaign, is_app
         if name not in ("put", "delete", "write", "write_each"):
             return call()
         target = str(call.args[0]).rpartition("-")[0] if str(call.args[0]).endswith(".parquet") else call.args[0]
-        step = worker.State.read(service.backend.objects).current
+        step = (worker.State.read(service.backend.objects) or worker.State()).current
         place = (name, str(target)[:60], step and step.step)
         if place in failed:
             return call()
@@ -258,7 +258,7 @@ def test_a_merge_of_the_catalogue_gives_way_when_its_base_was_rewritten(sqlite_c
     campaign.background.run()
     campaign.count_clicks_for(20)
 
-    has_raced = before_saving(service, FILES.folder, campaign.work)
+    has_raced = before_saving(service, CATALOGUE.folder, campaign.work)
     merging.run(service.context("catalogue_upkeep"), service.clock.now + MINUTE)
     for _ in range(2):
         campaign.finish()

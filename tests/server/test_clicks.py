@@ -24,7 +24,7 @@ from hopline.storage.folder_objects import FolderObjects
 from hopline.storage.schema import CLICKS
 from hopline.storage.sqlite import SqliteStore
 from hopline.storage.store import Put
-from tests.support.clicks import CHROME
+from tests.support.clicks import CHROME, listed
 from tests.support.server import HOPLINE, eventually
 from tests.support.service import at_once, moment
 
@@ -112,7 +112,7 @@ def test_a_visit_ends_up_in_a_parquet_file_with_all_that_it_carried(start_server
     server.stop()
 
     objects = FolderObjects(server.data / "objects")
-    paths = [str(server.data / "objects" / it.key) for day in files.days(objects) for it in files.listed(objects, day)]
+    paths = [str(server.data / "objects" / it.key) for day in files.days(objects) for it in listed(objects, day)]
     columns = "visitor, source, referrer, variant, utm_source, utm_medium, utm_campaign"
     with duckdb.cursor() as db:
         locked, plain = db.execute(f"SELECT {columns} FROM read_parquet(?) ORDER BY variant DESC", [paths]).fetchall()

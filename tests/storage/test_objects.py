@@ -6,7 +6,6 @@ from moto import mock_aws
 
 from hopline.aws.s3 import S3Objects
 from hopline.errors import Unavailable
-from hopline.storage.file_lists import FileList
 from hopline.storage.folder_objects import FolderObjects
 from hopline.storage.objects import MISSING
 from hopline.storage.store import Conflict
@@ -53,18 +52,14 @@ def test_a_conditional_put_needs_the_present_version(objects):
     assert objects.get("state").data == b"2"
 
 
-def test_a_list_names_its_files_by_address_and_a_writer_that_lost_a_race_starts_again(objects):
-    files = FileList("lists/files.txt", "files/")
-    rivals = [lambda: files.update(objects, lambda keys: [*keys, "files/first"])]
-
-    def add(keys):
-        if rivals:
-            rivals.pop()()
-        return [*keys, "files/second"]
-
-    files.update(objects, add)
-    assert files.read(objects) == ["files/first", "files/second"]
-    assert objects.get(files.key).data.decode().split() == [objects.url("files/first"), objects.url("files/second")]
+def test_a_listing_shows_sizes_new_content_and_folders(objects):
+    objects.put("a/day=1/x", b"one")
+    objects.put("a/day=2/x", b"three")
+    before = list(objects.listing("a/"))
+    assert [entry[:2] for entry in before] == [("a/day=1/x", 3), ("a/day=2/x", 5)]
+    objects.put("a/day=1/x", b"two")
+    assert [entry in before for entry in objects.listing("a/")] == [False, True]
+    assert list(objects.folders("a/")) == ["a/day=1/", "a/day=2/"]
 
 
 def test_of_many_threads_that_create_one_file_one_wins(tmp_path):

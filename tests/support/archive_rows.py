@@ -1,14 +1,26 @@
 """Puts rows straight into the archive."""
 
-import secrets
+from types import SimpleNamespace
 
 from hopline.archive import files, writing
+from hopline.archive.schema import COLUMNS
+from hopline.clock import system_clock
 from hopline.storage import parquet
+from hopline.storage.queries import Source
+
+
+def _context(objects):
+    return SimpleNamespace(objects=objects, clock=system_clock, local=True)
 
 
 def add_clicks(objects, rows):
     with parquet.workspace(objects) as workspace:
         writing.load(workspace, "rows", rows)
-        saved = writing.save_by_day(workspace, "rows", 1, range(files.LINK_HASHES), secrets.token_hex(4))
+        saved = writing.save_by_day(_context(objects), workspace, "rows", 1, range(files.LINK_HASHES))
     for file in saved:
-        files.list_of(file.day).update(objects, lambda keys, file=file: [*keys, file.key])
+        files.table(_context(objects), files.day_of(file.key)).change(lambda listed, file=file: [*listed, file])
+
+
+def all_clicks(objects):
+    manifests = files.snapshot(_context(objects), range(2**31)).values()
+    return Source(COLUMNS, [file for manifest in manifests for file in manifest.files])

@@ -2,14 +2,13 @@
 
 from functools import cache
 
-from hopline.catalogue import feed, progress, schema
+from hopline.catalogue import feed, files, schema
 from hopline.clicks import freshness, windows
 from hopline.clock import SECOND
 from hopline.model import layout
 from hopline.runtime import workers
 from hopline.server.queues import Queue, pump_stream
 from hopline.storage import parquet
-from hopline.storage.objects import MISSING
 from hopline.storage.schema import LINKS
 from hopline.storage.sqlite import SqliteStore
 from hopline.storage.store import Delete, Key
@@ -19,7 +18,7 @@ from hopline.storage.streams import DynamoStream, SqliteStream
 def update_catalogue(service):
     """Brings the catalogue up to date with the links table. It leaves the stream and the service's settings alone."""
     upkeep = service.context("catalogue_upkeep")
-    if progress.is_built(upkeep):
+    if files.is_built(upkeep):
         stored = {item["id"] for item in service.store.scan(LINKS) if item["sk"] == layout.NAME and "id" in item}
         feed.record(service.context("catalogue"), {"ids": sorted(stored | catalogued(service).keys())})
     service.run_scheduled("catalogue_upkeep")
@@ -28,19 +27,22 @@ def update_catalogue(service):
 def count_until(service, moment):
     """Says that the counts are complete up to a moment, as the fold would after heartbeats."""
     context = service.context("fold")
-    if windows.State.read(context.objects).version == MISSING:  # or the fold would take this for an upgrade
-        windows.start(context)
+    windows.read(context).write(context.objects)  # or the fold would take this for an upgrade
     freshness.counted(context, moment)
+
+
+def catalogue_keys(service):
+    return [file.key for file in files.table(service.context("catalogue_upkeep")).read().files]
 
 
 def catalogued(service):
     """The catalogue's row for each link, by its id, as a query sees them."""
     objects = service.context("catalogue_upkeep").objects
-    keys = schema.FILES.read(objects)
+    keys = catalogue_keys(service)
     if not keys:
         return {}
     with parquet.workspace(objects) as workspace:
-        workspace.view(schema.TABLE, keys)
+        workspace.view_objects(schema.TABLE, keys)
         rows = workspace.rows(_present_links())
     by_id = {row[0]: dict(zip(schema.LINK_COLUMNS, row, strict=True)) for row in rows}
     assert len(by_id) == len(rows), "a link has two rows"

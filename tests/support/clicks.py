@@ -12,7 +12,8 @@ from urllib.parse import quote
 import duckdb
 
 from hopline.archive import files
-from hopline.clock import SECOND
+from hopline.clock import SECOND, system_clock
+from hopline.storage.file_table import FileTable
 
 ADDRESS = "198.51.100.7"
 CHROME = (
@@ -24,10 +25,18 @@ IPHONE = (
 )
 
 
+def day_table(objects, day):
+    return FileTable(objects, files.layout(day), system_clock, is_local=False)
+
+
+def listed(objects, day):
+    return day_table(objects, day).read().files
+
+
 def archived(service):
     """Every row that a reader of the archive sees, with `clicked_at` as a moment."""
     objects = service.backend.objects
-    keys = [file.key for day in files.days(objects) for file in files.listed(objects, day)]
+    keys = [file.key for day in files.days(objects) for file in listed(objects, day)]
     if not keys:
         return []
     with tempfile.TemporaryDirectory() as scratch, duckdb.cursor() as db:

@@ -14,6 +14,7 @@ import trino
 from hopline.archive import files
 from hopline.archive import schema as archive
 from hopline.catalogue import schema as catalogue
+from hopline.catalogue.files import LAYOUT as CATALOGUE
 from tests.support.server import eventually, free_port
 
 DATABASE = "hopline"
@@ -115,7 +116,7 @@ def _create_tables(server, metastore):
     projected = ["partitioned_by = ARRAY['day']", "partition_projection_enabled = true"]
     tables = [
         (archive, objects / files.LISTS, [day], projected),
-        (catalogue, (objects / catalogue.FILES.key).parent, [], []),
+        (catalogue, (objects / CATALOGUE.list).parent, [], []),
     ]
     for schema, location, partitions, options in tables:
         location.mkdir(parents=True, exist_ok=True)

@@ -1,21 +1,34 @@
-"""Where the archive's files are, and what their names say about their rows."""
+"""Says where the archive's days are, and what a file's name tells of its rows. Each day is a table of files."""
 
-import secrets
+import threading
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from typing import NamedTuple, Self
 
+from cachetools import LRUCache
+
 from hopline.clock import DAY, to_datetime
-from hopline.storage.file_lists import LIST_NAME, FileList
+from hopline.context import Context
+from hopline.storage.file_table import LIST_NAME, File, FileTable, Layout, Manifest
 from hopline.storage.objects import Objects
 
-FILES = "archive/files/"
-LISTS = "archive/lists/"
+PREFIX = "archive/"
+FILES = f"{PREFIX}files/"
+LISTS = f"{PREFIX}lists/"
+MANIFESTS = f"{PREFIX}manifests/"
+SUMMARIES = f"{PREFIX}summaries/"
 LINK_HASHES = 256
 """Links are divided among the fold's workers, and so among files, by a hash below this."""
 
 _EPOCH = date(1970, 1, 1)
+_PARALLEL_READS = 32
+_REMEMBERED_FILES = 50_000
+
+# By each manifest's address and stamp, so that one listing tells which are still good.
+_remembered: LRUCache[tuple[str, str], Manifest] = LRUCache(_REMEMBERED_FILES, lambda kept: len(kept.files) + 1)
+_remembering = threading.Lock()
 
 
 def link_hash(link_id: str) -> int:
@@ -28,50 +41,82 @@ def day_text(day: int) -> str:
 
 
 def day_of(key: str) -> int:
-    """Return the day of a file or a list."""
+    """Return the day in a key. One that names no day raises `ValueError`."""
     return (date.fromisoformat(key.partition("day=")[2][:10]) - _EPOCH).days
 
 
-def list_of(day: int) -> FileList:
-    return FileList(f"{LISTS}day={day_text(day)}/{LIST_NAME}", f"{FILES}day={day_text(day)}/")
+def first_kept_day(context: Context) -> int:
+    return context.clock() // DAY - context.settings.click_retention_days
+
+
+def layout(day: int) -> Layout:
+    partition = f"day={day_text(day)}"
+    return Layout(f"{FILES}{partition}/", f"{MANIFESTS}{partition}.json", f"{LISTS}{partition}/{LIST_NAME}")
+
+
+def table(context: Context, day: int) -> FileTable:
+    return FileTable(context.objects, layout(day), context.clock, context.local)
 
 
 def days(objects: Objects) -> list[int]:
-    """Return the days that have a list, oldest first."""
-    return [day_of(key) for key in objects.keys(LISTS)]
+    """Return the days that have a manifest or files, oldest first."""
+    return sorted(_stamps(objects))
 
 
-class File(NamedTuple):
-    """One Parquet file. Its name holds all these facts but the day, so the list alone says which files to open."""
+def snapshot(context: Context, wanted: Container[int]) -> dict[int, Manifest]:
+    """Return the present version of each of these days that has files, oldest first. Do not change them."""
+    stamps = {day: stamp for day, stamp in sorted(_stamps(context.objects).items()) if day in wanted}
 
-    day: int
+    def read(day: int) -> Manifest:
+        identity = context.objects.url(layout(day).manifest), stamps[day]
+        with _remembering:
+            manifest = _remembered.get(identity)
+        if manifest is None:
+            manifest = table(context, day).read()
+        if stamps[day] and len(manifest.files) < _REMEMBERED_FILES:
+            with _remembering:
+                _remembered[identity] = manifest
+        return manifest
+
+    if context.local:
+        manifests = list(map(read, stamps))
+    else:
+        with ThreadPoolExecutor(_PARALLEL_READS) as pool:
+            manifests = list(pool.map(read, stamps))
+    return {day: manifest for day, manifest in zip(stamps, manifests, strict=True) if manifest.files}
+
+
+def _stamps(objects: Objects) -> dict[int, str]:
+    """Return the stamp of each day's manifest. It is empty for a day that has files alone."""
+    with_files = {day_of(folder): "" for folder in objects.folders(FILES) if "day=" in folder}
+    return with_files | {day_of(entry.key): entry.stamp for entry in objects.listing(MANIFESTS) if "day=" in entry.key}
+
+
+class Span(NamedTuple):
+    """The facts in a file's name."""
+
     window: int
-    """The latest of the fold's windows whose rows it holds. Counts from before the archive have window 0."""
+    """The latest of the fold's windows whose rows it holds. Rows that came another way have window 0."""
     first_hash: int
     last_hash: int
     first_moment: int
     last_moment: int
     rows: int
-    label: str = "fold"
-    """Tells apart files whose other facts are equal. It holds no hyphen and no dot."""
-
-    @property
-    def key(self) -> str:
-        return list_of(self.day).folder + "-".join(map(str, self[1:])) + ".parquet"
 
     @classmethod
-    def from_key(cls, key: str) -> Self:
-        *numbers, label = key.rpartition("/")[2].removesuffix(".parquet").split("-")
-        window, first_hash, last_hash, first_moment, last_moment, rows = map(int, numbers)
-        return cls(day_of(key), window, first_hash, last_hash, first_moment, last_moment, rows, label)
+    def of(cls, file: File) -> Self:
+        return cls(*map(int, file.facts))
 
     @classmethod
-    def merging(cls, files: Iterable["File"]) -> Self:
-        """Describe a new file with the rows of these files of one day."""
-        day, windows, first_hashes, last_hashes, firsts, lasts, rows, _ = zip(*files, strict=True)
-        label = secrets.token_hex(4)
-        return cls(day[0], max(windows), min(first_hashes), max(last_hashes), min(firsts), max(lasts), sum(rows), label)
+    def of_all(cls, files: Iterable[File]) -> Self:
+        """Describe one file with the rows of all these."""
+        windows, first_hashes, last_hashes, firsts, lasts, rows = zip(*map(cls.of, files), strict=True)
+        return cls(max(windows), min(first_hashes), max(last_hashes), min(firsts), max(lasts), sum(rows))
 
+    def has_hash(self, hashes: Iterable[int]) -> bool:
+        return any(self.first_hash <= each <= self.last_hash for each in hashes)
 
-def listed(objects: Objects, day: int) -> list[File]:
-    return [File.from_key(key) for key in list_of(day).read(objects)]
+    def overlaps(self, other: "Span") -> bool:
+        """Say whether the two may share a row."""
+        in_links = self.first_hash <= other.last_hash and other.first_hash <= self.last_hash
+        return in_links and self.first_moment <= other.last_moment and other.first_moment <= self.last_moment

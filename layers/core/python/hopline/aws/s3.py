@@ -12,7 +12,7 @@ from botocore.exceptions import ClientError
 
 from hopline.aws.clients import reaching
 from hopline.errors import Unavailable
-from hopline.storage.objects import MISSING, Stored, Unreadable
+from hopline.storage.objects import MISSING, Entry, Stored, Unreadable
 from hopline.storage.store import Conflict
 
 _PARALLEL_DOWNLOADS = 16
@@ -56,9 +56,15 @@ class S3Objects:
             return list(pool.map(partial(self._download, scratch), keys))
 
     def keys(self, prefix: str) -> Iterator[str]:
-        with reaching("S3"):
-            for page in self._s3.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=prefix):
-                yield from (entry["Key"] for entry in page.get("Contents", ()))
+        return (entry.key for entry in self.listing(prefix))
+
+    def listing(self, prefix: str) -> Iterator[Entry]:
+        for page in self._pages(Prefix=prefix):
+            yield from (Entry(entry["Key"], entry["Size"], entry["ETag"]) for entry in page.get("Contents", ()))
+
+    def folders(self, prefix: str) -> Iterator[str]:
+        for page in self._pages(Prefix=prefix, Delimiter="/"):
+            yield from (entry["Prefix"] for entry in page.get("CommonPrefixes", ()))
 
     def delete(self, keys: Sequence[str]) -> None:
         for start in range(0, len(keys), _DELETE_SIZE):
@@ -71,6 +77,10 @@ class S3Objects:
     def url(self, key: str) -> str:
         return f"s3://{self._bucket}/{key}"
 
+    def _pages(self, **request: str) -> Iterator[dict[str, Any]]:
+        with reaching("S3"):
+            yield from self._s3.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, **request)
+
     def _download(self, scratch: Path, key: str) -> Path:
         path = scratch / key
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -78,5 +88,5 @@ class S3Objects:
             try:
                 copyfileobj(self._s3.get_object(Bucket=self._bucket, Key=key)["Body"], file)
             except self._s3.exceptions.NoSuchKey:
-                raise Unreadable(f"The object {key} is missing.") from None
+                raise Unreadable(f"The object {key} is missing.", key) from None
         return path

@@ -11,7 +11,7 @@ from hopline.backup.file_format import Backup, Summary
 from hopline.backup.scratch import Scratch
 from hopline.backup.source import is_missing_table
 from hopline.backup.stages import ARCHIVE, ERASURES, STAGES, is_head, is_link
-from hopline.catalogue.rebuild import request_rebuild
+from hopline.catalogue.building import request_rebuild
 from hopline.clicks import backfill, freshness
 from hopline.clock import SECOND
 from hopline.context import Context

@@ -4,43 +4,45 @@ A message holds only ids, and each link is read from the table. So messages may 
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from hopline.catalogue import files, rows, writing
-from hopline.catalogue.files import CHANGES, File
+from hopline.catalogue.files import CHANGES
 from hopline.catalogue.rows import Row
 from hopline.context import Context
-from hopline.errors import Unavailable
 from hopline.model import layout
 from hopline.ports import Message
+from hopline.storage import conflicts
+from hopline.storage.file_table import File
 from hopline.storage.schema import LINKS
+from hopline.storage.store import Conflict
 
 LINKS_IN_A_FILE = 2500
 _LINKS_IN_A_READ = 500
-_ATTEMPTS = 5
 
 
 def record(context: Context, *messages: Message) -> None:
     """Add what the table holds for each link in the messages, or that the link is gone."""
     link_ids = sorted({link_id for message in messages for link_id in message["ids"]})
     for batch in _batches(link_ids, LINKS_IN_A_FILE):
-        if not any(_try_to_add(context, batch) for _ in range(_ATTEMPTS)):
-            raise Unavailable("Other writers keep adding to the catalogue.")
+        conflicts.retry(partial(_add, context, batch), "the catalogue")
 
 
 def _batches(link_ids: Sequence[str], size: int) -> list[Sequence[str]]:
     return [link_ids[start : start + size] for start in range(0, len(link_ids), size)]
 
 
-def _try_to_add(context: Context, link_ids: Sequence[str]) -> bool:
+def _add(context: Context, link_ids: Sequence[str]) -> None:
     """Add one change file, unless another came first. So a later generation always holds a later read of the table."""
-    began = context.clock()
-    latest = files.latest_generation(files.listed(context.objects))
+    table = files.table(context)
+    latest = files.latest_generation(table.read().files)
     file = writing.save_rows(context, _present_rows(context, link_ids), CHANGES, latest + 1)
 
     def append(listed: list[File]) -> list[File] | None:
         return [*listed, file] if files.latest_generation(listed) == latest else None
 
-    return writing.commit(context, began, append)
+    if not table.change(append, [file]):
+        raise Conflict
 
 
 def _present_rows(context: Context, link_ids: Sequence[str]) -> Iterator[Row]:

@@ -7,13 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from hopline.archive import unlisted
-from hopline.catalogue import files, writing
-from hopline.catalogue.files import BASE, CHANGES, CHILDREN, ROOT, File
-from hopline.catalogue.schema import FILES
+from hopline.catalogue import building, files, writing
+from hopline.catalogue.files import BASE, CHANGES, CHILDREN, ROOT, Part
 from hopline.context import Context
 from hopline.storage import parquet
-from hopline.storage.objects import read_document, write_document
+from hopline.storage.file_table import File, FileTable
+from hopline.storage.objects import Unreadable
 from hopline.storage.parquet import Workspace
 
 FULL_BASE = 100_000_000
@@ -25,8 +24,6 @@ BASE_TO_CHANGES = 64
 """Between those two sizes, the changes in a shard move on at one part in this many of the base below them."""
 FAN_IN = 4
 """Until then, this many change files are joined into one."""
-
-_UNLISTED = "catalogue/unlisted.json"
 
 
 @dataclass
@@ -61,109 +58,110 @@ class _Shard:
 
 def run(context: Context, until: int) -> None:
     """Work on the shards that need it, the fullest first. The next run takes up what is left at `until`."""
+    table = files.table(context)
     while context.clock() < until:
-        due = [shard for shard in _shards(files.listed(context.objects)) if shard.needs_work]
+        due = [shard for shard in _shards(table.read().files) if shard.needs_work]
         if not due:
             return
-        _step(context, max(due, key=lambda shard: shard.fullness))
-
-
-def delete_replaced(context: Context, until: int) -> None:
-    """Delete the files that were replaced, or never listed, after a delay."""
-    objects = context.objects
-    document, _ = read_document(objects, _UNLISTED)
-    first_seen = document or {}
-    stored = set(objects.keys(FILES.folder))
-    waiting = unlisted.delete_due(context, stored.difference(FILES.read(objects)), first_seen)
-    if waiting != first_seen:
-        write_document(objects, _UNLISTED, waiting)
+        shard = max(due, key=lambda shard: shard.fullness)
+        try:
+            _step(table, shard)
+        except Unreadable as error:
+            if any(file.key == error.key for file in table.read().files):
+                building.rebuild_for_damage(context, error.key)
+            raise
 
 
 def _size(parts: Sequence[File]) -> int:
-    return sum(file.size for file in parts)
+    return sum(Part.of(file).weight for file in parts)
 
 
 def _shards(listed: Sequence[File]) -> list[_Shard]:
-    shards = {file.shard: _Shard(file.shard) for file in listed}
+    shards: dict[str, _Shard] = {}
     parents = set()
     base_sizes: dict[str, int] = defaultdict(int)
     for file in listed:
-        above = [file.shard[:length] for length in range(len(ROOT), len(file.shard))]
+        part = Part.of(file)
+        shard = shards.setdefault(part.shard, _Shard(part.shard))
+        above = [part.shard[:length] for length in range(len(ROOT), len(part.shard))]
         parents.update(above)
-        if file.kind == CHANGES:
-            shards[file.shard].changes.append(file)
+        if part.kind == CHANGES:
+            shard.changes.append(file)
             continue
-        shards[file.shard].base = file
-        for name in (*above, file.shard):
-            base_sizes[name] += file.size
+        shard.base = file
+        for name in (*above, part.shard):
+            base_sizes[name] += part.weight
     for name, shard in shards.items():
         shard.has_children = name in parents
         shard.base_size = base_sizes[name]
     return list(shards.values())
 
 
-def _step(context: Context, shard: _Shard) -> None:
-    began = context.clock()
+def _step(table: FileTable, shard: _Shard) -> None:
     changes = shard.next_changes
     replaced = set(changes)
     generation = files.latest_generation(changes)
-    with parquet.workspace(context.objects) as workspace:
+    with parquet.workspace(table.objects) as workspace:
         _load_latest(workspace, changes)
         if shard.fullness < 1:
-            made = [writing.save(workspace, "FROM latest", shard.name, CHANGES, generation)]
+            made = [writing.save(table, workspace, "FROM latest", shard.name, CHANGES, generation)]
         elif shard.has_children:
-            made = _pass_down(workspace, shard, generation)
+            made = _pass_down(table, workspace, shard, generation)
         else:
-            made = _rewrite_base(workspace, shard, changes)
+            made = _rewrite_base(table, workspace, shard, changes)
             if shard.base:
                 replaced.add(shard.base)
 
     def swap(listed: list[File]) -> list[File] | None:
-        waiting = [file for file in listed if file.shard == shard.name and file.kind == CHANGES]
+        waiting = [file for file in listed if Part.of(file)[:2] == (shard.name, CHANGES)]
         if waiting[: len(changes)] != changes:  # another run has taken them, or a scan has put a file before them
             return None
         if not replaced <= set(listed):  # an erasure has rewritten the base
             return None
         kept = [file for file in listed if file not in replaced]
         # What stays in this shard is older than its other changes. What goes to a child is newer than the child's.
-        if made[0].shard == shard.name:
+        if Part.of(made[0]).shard == shard.name:
             return [*made, *kept]
         return [*kept, *made]
 
-    writing.commit(context, began, swap)
+    table.change(swap, made)
 
 
 def _load_latest(workspace: Workspace, changes: Sequence[File]) -> None:
     """Make the table `latest`, with each link's last change."""
-    workspace.view("changes", [file.key for file in changes])
+    workspace.view("changes", changes)
     workspace.db.execute(
         """CREATE TEMP TABLE latest AS
         FROM changes QUALIFY row_number() OVER (PARTITION BY id ORDER BY generation DESC) = 1"""
     )
 
 
-def _pass_down(workspace: Workspace, shard: _Shard, generation: int) -> list[File]:
+def _pass_down(table: FileTable, workspace: Workspace, shard: _Shard, generation: int) -> list[File]:
     child = files.child_of_row(shard.name)
     digits = [digit for (digit,) in workspace.rows(f"SELECT DISTINCT {child} FROM latest")]
     return [
-        writing.save(workspace, f"FROM latest WHERE {child} = {digit}", f"{shard.name}{digit}", CHANGES, generation)
+        writing.save(
+            table, workspace, f"FROM latest WHERE {child} = {digit}", f"{shard.name}{digit}", CHANGES, generation
+        )
         for digit in digits
     ]
 
 
-def _rewrite_base(workspace: Workspace, shard: _Shard, changes: Sequence[File]) -> list[File]:
+def _rewrite_base(table: FileTable, workspace: Workspace, shard: _Shard, changes: Sequence[File]) -> list[File]:
     """Store a leaf's base with the changes applied: as one file, or as one for each of its new children."""
     merged = "SELECT * REPLACE ('base' AS entry) FROM latest WHERE entry = 'changed'"
     parts = list(changes)
     if shard.base:
         parts.append(shard.base)
-        workspace.view("base", [shard.base.key])
+        workspace.view("base", [shard.base])
         merged = f"SELECT * FROM base ANTI JOIN latest USING (id) UNION ALL BY NAME {merged}"
     generation = files.latest_generation(parts)
     if _size(parts) <= FULL_BASE:
-        return [writing.save(workspace, merged, shard.name, BASE, generation)]
+        return [writing.save(table, workspace, merged, shard.name, BASE, generation)]
     child = files.child_of_row(shard.name)
     return [
-        writing.save(workspace, f"FROM ({merged}) WHERE {child} = {digit}", f"{shard.name}{digit}", BASE, generation)
+        writing.save(
+            table, workspace, f"FROM ({merged}) WHERE {child} = {digit}", f"{shard.name}{digit}", BASE, generation
+        )
         for digit in range(CHILDREN)
     ]

@@ -2,13 +2,10 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from hopline.storage.file_lists import LIST_NAME, FileList
-
 if TYPE_CHECKING:
     from sqlglot import exp
 
 TABLE = "catalogue"
-FILES = FileList(f"catalogue/lists/{LIST_NAME}", "catalogue/files/")
 
 LINK_COLUMNS = {
     "id": "VARCHAR",

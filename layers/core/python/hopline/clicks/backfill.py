@@ -12,22 +12,21 @@ Compaction leaves these files alone until the last step is done, so the labels s
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby, islice
 from operator import itemgetter
-from typing import Self
 
-from hopline.archive import compaction, files, writing
-from hopline.archive.files import LINK_HASHES, File
+from hopline.archive import files, writing
 from hopline.archive.schema import Row
 from hopline.clicks import earlier_rows, ledger, windows
 from hopline.clock import SECOND, is_within
 from hopline.context import Context
 from hopline.errors import Damaged, Unavailable
 from hopline.storage import parquet
+from hopline.storage.checkpoints import Checkpoint
 from hopline.storage.damage import is_one_record
-from hopline.storage.objects import MISSING, Objects, read_document, write_document
+from hopline.storage.objects import MISSING, Objects
 from hopline.storage.parquet import Workspace
 from hopline.storage.schema import BY_DUE, CLICKS, TTL
 from hopline.storage.store import Conflict, Item, Put
@@ -40,11 +39,11 @@ ROWS_A_STEP = 1_000_000
 READING_TIME = 20 * SECOND
 LINKS_AT_ONCE = 16
 
-_LABEL = "earlier"
 
+@dataclass(kw_only=True)
+class State(Checkpoint):
+    KEY = STATE
 
-@dataclass(frozen=True)
-class State:
     step: int = 0
     last_link: str | None = None
     """Where the scan goes on. It means nothing in another table, whose scan has another order."""
@@ -54,35 +53,25 @@ class State:
     done: bool = False
     paused: bool = False
     """Whether a restore is filling the click table."""
-    version: str = MISSING
 
-    @classmethod
-    def read(cls, objects: Objects) -> Self:
-        document, version = read_document(objects, STATE)
-        return cls(**(document or {}) | {"version": version})
 
-    def write(self, objects: Objects) -> None:
-        """Store it, or raise `Conflict` if another run has done so since it was read."""
-        write_document(objects, STATE, asdict(replace(self, version=MISSING)), if_version=self.version)
+def read(objects: Objects) -> State:
+    return State.read(objects) or State()
 
 
 def is_done(context: Context) -> bool:
-    return State.read(context.objects).done
-
-
-def wrote(file: File) -> bool:
-    return file.label.startswith(_LABEL)
+    return read(context.objects).done
 
 
 def pause(objects: Objects) -> None:
     """Stop the backfill, and take it back to the start of the table. Its labels are not used again."""
-    paused = State(step=State.read(objects).step + 1, paused=True)
-    write_document(objects, STATE, asdict(paused))
+    paused = State(step=read(objects).step + 1, paused=True)
+    paused.overwrite(objects)
 
 
 def resume(objects: Objects, *, done: bool) -> None:
     """End a pause, if there is one. With `done`, the archive already holds the table's earlier counts."""
-    state = State.read(objects)
+    state = read(objects)
     if state.paused:
         replace(state, paused=False, done=done).write(objects)
 
@@ -91,7 +80,7 @@ def run(context: Context, until: int) -> None:
     """Take steps until all links are copied. The next run takes up what is left at `until`."""
     with suppress(Conflict):  # another run has moved on, and goes on from there
         while context.clock() < until:
-            state = State.read(context.objects)
+            state = read(context.objects)
             if state.done or state.paused or _format_1_may_write(context):
                 return
             with parquet.workspace(context.objects) as workspace:
@@ -102,7 +91,7 @@ def _format_1_may_write(context: Context) -> bool:
     """Say whether a function of format 1 may still be running. The fold's first run finds out if there were any."""
     if context.local:
         return False
-    fold = windows.State.read(context.objects)
+    fold = windows.read(context)
     if fold.version == MISSING:
         return True
     return fold.waiting_since is not None and is_within(context.clock(), fold.waiting_since, windows.UPGRADE_WAIT)
@@ -122,12 +111,11 @@ def _step(context: Context, workspace: Workspace, state: State, until: int) -> N
             return
         state = replace(state, links=links)
         state.write(objects)
-        stored = State.read(objects)
+        stored = read(objects)
         if stored != replace(state, version=stored.version):
             raise Conflict
         state = stored
-    if not _archive_days(context, workspace, state, until):
-        return
+    writing.add_missing(context, workspace, "earlier")
     links_done = state.links_done + len(state.links)
     replace(state, step=state.step + 1, last_link=state.links[-1], links=[], links_done=links_done).write(objects)
     context.telemetry.log.info("Earlier counts are being copied to the archive", links=links_done)
@@ -160,14 +148,14 @@ def _groups(links: Iterable[str]) -> Iterator[list[str]]:
 
 def _take(context: Context, links: Sequence[str]) -> Iterator[Row]:
     """Yield these links' rows, and give their hours a time to live."""
-    read = partial(earlier_rows.read, context.clicks)
+    read_link = partial(earlier_rows.read, context.clicks)
     if context.local:
-        of_links = list(map(read, links))
+        of_links = list(map(read_link, links))
     else:
         with ThreadPoolExecutor(LINKS_AT_ONCE) as pool:
-            of_links = list(pool.map(read, links))
+            of_links = list(pool.map(read_link, links))
     _expire_hours(context, [item for items in of_links for item in items])
-    first_day = compaction.first_kept_day(context)
+    first_day = files.first_kept_day(context)
     for items in of_links:
         yield from earlier_rows.rows(items, first_day)
 
@@ -189,33 +177,3 @@ def _expire_hours(context: Context, items: Sequence[Item]) -> None:
     for outcome in context.clicks.write_each(puts):
         if isinstance(outcome, Unavailable) and not isinstance(outcome, Damaged):
             raise outcome
-
-
-def _archive_days(context: Context, workspace: Workspace, state: State, until: int) -> bool:
-    """Store and list the step's file for each day, newest first. Return whether there was time for all."""
-    label = f"{_LABEL}{state.step}"
-    has_written = False
-    for (day,) in workspace.rows(f"SELECT DISTINCT {writing.DAY_OF_ROW} AS day FROM earlier ORDER BY day DESC"):
-        if _has_label(files.list_of(day).read(context.objects), label):
-            continue
-        if has_written and context.clock() >= until:
-            return False
-        workspace.db.execute(f"CREATE OR REPLACE TEMP TABLE one_day AS FROM earlier WHERE {writing.DAY_OF_ROW} = {day}")
-        (file,) = writing.save_by_day(workspace, "one_day", 0, range(LINK_HASHES), label)
-        _list(context.objects, state, file)
-        has_written = True
-    return True
-
-
-def _list(objects: Objects, state: State, file: File) -> None:
-    def add(keys: list[str]) -> list[str]:
-        # Once another run has finished, compaction may have merged the label away.
-        if State.read(objects).version != state.version:
-            raise Conflict
-        return keys if _has_label(keys, file.label) else [*keys, file.key]
-
-    files.list_of(file.day).update(objects, add)
-
-
-def _has_label(keys: Sequence[str], label: str) -> bool:
-    return any(File.from_key(key).label == label for key in keys)

@@ -19,7 +19,7 @@ def write(context: Context, rows: Sequence[Row]) -> None:
     key = f"{PREFIX}{sortable(context.clock())}-{secrets.token_hex(8)}-{len(rows)}.parquet"
     with parquet.workspace(context.objects) as workspace:
         writing.load(workspace, "batch", rows)
-        workspace.save(key, "FROM batch")
+        context.objects.put(key, workspace.to_file("FROM batch"))
 
 
 def rows_in(key: str) -> int:

@@ -13,23 +13,26 @@ Any step may fail or run twice, also at the same time as itself:
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from hopline.archive import compaction, files, writing
-from hopline.archive.files import File
+from hopline.archive import files, repair, writing
+from hopline.archive.files import Span
 from hopline.clicks import aggregates, freshness, windows
-from hopline.clicks.windows import State, Window
-from hopline.clock import DAY, MINUTE, is_within, sortable
+from hopline.clicks.windows import RECEIPTS, State, Window
+from hopline.clock import DAY, MINUTE, is_within
 from hopline.context import Context
 from hopline.ports import Message
 from hopline.storage import parquet
-from hopline.storage.objects import MISSING, Unreadable, read_document, write_document
+from hopline.storage.checkpoints import Checkpoint, Garbled
+from hopline.storage.file_table import File
+from hopline.storage.objects import MISSING, Unreadable
 from hopline.storage.parquet import Workspace
 from hopline.storage.store import Conflict
 from hopline.telemetry import Metric
 
 PARTS_QUEUE = "fold_part"
-RECEIPTS = "fold/receipts/"
+RUN_TIME = 3 * MINUTE
+"""No further part is begun after this long, so that a run ends before its time-out. The next run goes on."""
 RESEND_AFTER = 10 * MINUTE
 SKEW_BETWEEN_LOGS = MINUTE
 """How far one request's times in the two logs may lie apart. AWS does not promise that they are the same."""
@@ -38,35 +41,59 @@ Listener = Callable[[Workspace, str], None]
 """Is shown the table of a part's new rows, before the part counts as done. It may be shown the same rows again."""
 
 
+@dataclass(kw_only=True)
+class Receipt(Checkpoint):
+    """Says that a part is done."""
+
+    files: list[File]
+
+
 def advance(context: Context, listener: Listener | None = None) -> None:
     """Open a window if one is due, and fold it. One with several parts goes to the queue, where there is one."""
+    until = context.clock() + RUN_TIME
     with suppress(Conflict):  # another fold has moved on, and goes on from there
-        state = State.read(context.objects)
-        if state.version == MISSING:
-            state = windows.start(context)
+        state = _mended_state(context)
         if state.open_window is None:
             windows.open_next(context, state)
-            state = State.read(context.objects)
-        if state.open_window is None:
+            state = windows.read(context)
+        window = state.open_window
+        if window is None:
             return
-        missing = _missing_parts(context, state.open_window)
-        if missing and state.open_window.parts > 1 and PARTS_QUEUE in context.queues:
-            _queue(context, state, state.open_window, missing)
+        missing = _missing_parts(context, state, window)
+        if missing and window.parts > 1 and PARTS_QUEUE in context.queues:
+            _queue(context, state, window, missing)
             return
         for part in missing:
-            _fold_part(context, state.open_window, part, listener)
-        _commit(context, state.open_window)
+            _fold_part(context, window, part, listener)
+            if context.clock() >= until and part != missing[-1]:
+                return
+        _commit(context, window)
 
 
 def fold_queued_part(context: Context, message: Message, listener: Listener | None = None) -> None:
-    window = State.read(context.objects).open_window
+    state = windows.read(context)
+    window = state.open_window
     if window is None or window.number != message["window"]:
         return
-    if message["part"] in _missing_parts(context, window):
+    if message["part"] in _missing_parts(context, state, window):
         _fold_part(context, window, message["part"], listener)
-    if not _missing_parts(context, window):
+    if not _missing_parts(context, state, window):
         with suppress(Conflict):
             _commit(context, window)
+
+
+def _mended_state(context: Context) -> State:
+    """Return the state, and store it first if it was missing or damaged."""
+    state, is_stored = windows.find(context)
+    if is_stored:
+        return state
+    if state.version != MISSING or state.committed_window:
+        context.telemetry.log.error("The fold's state was lost or damaged, and is made again", file=State.KEY)
+    last_day = state.committed_window * 1000 // DAY
+    if last_day >= files.first_kept_day(context) and not files.days(context.objects):  # the archive went with it
+        repair.mark_lost(context, last_day)
+    state.write(context.objects)
+    return windows.read(context)
 
 
 def _queue(context: Context, state: State, window: Window, parts: list[int]) -> None:
@@ -78,13 +105,12 @@ def _queue(context: Context, state: State, window: Window, parts: list[int]) -> 
         replace(state, open_window=replace(window, sent_at=now)).write(context.objects)
 
 
-def _receipts_of(window: Window) -> str:
-    return f"{RECEIPTS}{sortable(window.number)}/"
-
-
-def _missing_parts(context: Context, window: Window) -> list[int]:
-    done = set(context.objects.keys(_receipts_of(window)))
-    return [part for part in range(window.parts) if f"{_receipts_of(window)}{part}" not in done]
+def _missing_parts(context: Context, state: State, window: Window) -> list[int]:
+    """Return the parts without a receipt. Before any is counted, the window has its second copy."""
+    stored = set(context.objects.keys(window.receipts))
+    if window.copy_key not in stored:
+        state.overwrite(context.objects, window.copy_key)
+    return [part for part in range(window.parts) if f"{window.receipts}{part}" not in stored]
 
 
 def _fold_part(context: Context, window: Window, part: int, listener: Listener | None) -> None:
@@ -98,16 +124,18 @@ def _fold_part(context: Context, window: Window, part: int, listener: Listener |
 def _unreadable_files(context: Context, window: Window, error: Unreadable) -> set[str]:
     """Find and log the window's batches that cannot be read, and the listed files of its days that cannot."""
     objects = context.objects
-    if State.read(objects).committed_window >= window.number:  # another fold has finished, and deleted the batches
+    if windows.read(context).committed_window >= window.number:  # another fold has finished, and deleted the batches
         raise error
     unreadable = {key for key in window.batches if not parquet.is_readable(objects, key)}
     with parquet.workspace(objects) as workspace:
         _load_new(workspace, [key for key in window.batches if key not in unreadable], range(files.LINK_HASHES))
         suspects = _files_with_repeats(context, workspace)
-    for key in suspects:
-        # A file that has left its list meanwhile was merged, and the next attempt finds its rows.
-        if not parquet.is_readable(objects, key) and key in files.list_of(files.day_of(key)).read(objects):
-            unreadable.add(key)
+    for file in suspects:
+        if parquet.is_readable(objects, file.key, file.checksum):
+            continue
+        # A file that has left its day meanwhile was merged, and the next attempt finds its rows.
+        if file in files.table(context, files.day_of(file.key)).read().files:
+            unreadable.add(file.key)
     for key in sorted(unreadable):
         context.telemetry.log.error("A file of clicks is lost or damaged, and counting goes on without it", file=key)
     context.telemetry.count(Metric.DEAD_LETTERS, len(unreadable))
@@ -121,22 +149,21 @@ def _fold_part_without(
     with parquet.workspace(context.objects) as workspace:
         _load_new(workspace, [key for key in window.batches if key not in unreadable], hashes)
         _drop_repeats(workspace)
-        for key in _files_with_repeats(context, workspace):
-            if key not in unreadable:
-                _drop_archived(workspace, key)
-        written = writing.save_by_day(workspace, "new", window.number, hashes)
+        for file in _files_with_repeats(context, workspace):
+            if file.key not in unreadable:
+                _drop_archived(workspace, file)
+        written = writing.save_by_day(context, workspace, "new", window.number, hashes)
         aggregates.add(context, window.number, workspace, "new")
         if listener:
             listener(workspace, "new")
-    with suppress(Conflict):
-        receipt = f"{_receipts_of(window)}{part}"
-        write_document(context.objects, receipt, [file.key for file in written], if_version=MISSING)
+    with suppress(Conflict):  # a twin came first. These files are found as strays, whose rows are all listed
+        Receipt(files=written).write(context.objects, f"{window.receipts}{part}")
 
 
 def _load_new(workspace: Workspace, batches: list[str], hashes: range) -> None:
     """Make the table `new`, of the batches' rows for these links."""
     if batches:
-        workspace.view("batches", batches)
+        workspace.view_objects("batches", batches)
     else:
         writing.load(workspace, "batches", [])
     workspace.db.execute(
@@ -150,68 +177,70 @@ def _drop_repeats(workspace: Workspace) -> None:
     workspace.db.execute("DELETE FROM new WHERE rowid NOT IN (SELECT min(rowid) FROM new GROUP BY link_id, id)")
 
 
-def _files_with_repeats(context: Context, workspace: Workspace) -> list[str]:
+def _files_with_repeats(context: Context, workspace: Workspace) -> list[File]:
     """Return the files that may hold a new row already. A repeat has the same link and time, so they are few."""
     skew = SKEW_BETWEEN_LOGS if context.settings.standard_log else 0
     times = workspace.rows(
         f"SELECT min(epoch_us(clicked_at)), max(epoch_us(clicked_at)) FROM new GROUP BY {writing.DAY_OF_ROW}"
     )
     days = {day for first, last in times for day in range((first - skew) // DAY, (last + skew) // DAY + 1)}
-    listed = [file for day in sorted(days) for file in files.listed(context.objects, day)]
+    listed = [file for day in sorted(days) for file in files.table(context, day).read().files]
     if not listed:
         return []
-    columns = dict.fromkeys(("first_hash", "last_hash", "first_moment", "last_moment"), "BIGINT") | {"key": "VARCHAR"}
+    columns = dict.fromkeys(("first_hash", "last_hash", "first_moment", "last_moment"), "BIGINT") | {"place": "INTEGER"}
     spans = (
-        (file.first_hash, file.last_hash, file.first_moment - skew, file.last_moment + skew, file.key)
-        for file in listed
+        (span.first_hash, span.last_hash, span.first_moment - skew, span.last_moment + skew, place)
+        for place, span in enumerate(map(Span.of, listed))
     )
     workspace.load("files", columns, spans)
     suspects = workspace.rows(
-        """SELECT key FROM files SEMI JOIN new
+        """SELECT place FROM files SEMI JOIN new
         ON epoch_us(clicked_at) BETWEEN first_moment AND last_moment AND link_hash BETWEEN first_hash AND last_hash"""
     )
-    return [key for (key,) in suspects]
+    return [listed[place] for (place,) in suspects]
 
 
-def _drop_archived(workspace: Workspace, key: str) -> None:
+def _drop_archived(workspace: Workspace, file: File) -> None:
     """Delete the new rows that a file of the archive has."""
-    workspace.view("archived", [key])
+    workspace.view("archived", [file])
     workspace.db.execute("DELETE FROM new USING archived WHERE new.id = archived.id AND new.link_id = archived.link_id")
-    workspace.clear_downloads()
+    workspace.forget(file)
 
 
 def _commit(context: Context, window: Window) -> None:
     by_day = defaultdict(list)
     for part in range(window.parts):
-        keys, _ = read_document(context.objects, f"{_receipts_of(window)}{part}")
-        if keys is None:  # another fold has closed the window
+        try:
+            receipt = Receipt.read(context.objects, f"{window.receipts}{part}")
+        except Garbled as error:
+            context.telemetry.log.error("A receipt of the fold is damaged, and its part is done again", file=error.key)
+            context.objects.delete([f"{window.receipts}{part}"])
             return
-        for key in keys:
-            by_day[files.day_of(key)].append(key)
-    for day, keys in by_day.items():
-        _list_files(context, window, day, keys)
+        if receipt is None:  # another fold has closed the window
+            return
+        for file in receipt.files:
+            by_day[files.day_of(file.key)].append(file)
+    for day, added in by_day.items():
+        _list_files(context, window, day, added)
     context.objects.delete(window.batches)
-    _close(context, window, [files.day_text(day) for day in by_day])
+    _close(context, window)
 
 
-def _list_files(context: Context, window: Window, day: int, added: list[str]) -> None:
-    def add(keys: list[str]) -> list[str]:
-        has_window = any(File.from_key(key).window >= window.number for key in keys)
-        return keys if has_window else [*keys, *added]
+def _list_files(context: Context, window: Window, day: int, added: list[File]) -> None:
+    def add(listed: list[File]) -> list[File]:
+        has_window = any(Span.of(file).window >= window.number for file in listed)
+        return listed if has_window else [*listed, *added]
 
-    files.list_of(day).update(context.objects, add)
+    files.table(context, day).change(add)
 
 
-def _close(context: Context, window: Window, days: list[str]) -> None:
-    state = State.read(context.objects)
+def _close(context: Context, window: Window) -> None:
+    state = windows.read(context)
     if state.open_window is None or state.open_window.number != window.number:
         return
-    first_kept = files.day_text(compaction.first_kept_day(context))
-    changed = {day: number for day, number in state.changed_days.items() if day >= first_kept}
-    changed |= dict.fromkeys(days, window.number)
-    replace(state, committed_window=window.number, open_window=None, changed_days=changed).write(context.objects)
+    replace(state, committed_window=window.number, open_window=None).write(context.objects)
     windows.note_closed(context, window)
     freshness.counted(context, window.complete_through)
     # Receipts of earlier windows too, which a crash at this point or a late twin has left.
     receipts = context.objects.keys(RECEIPTS)
-    context.objects.delete([key for key in receipts if key < f"{_receipts_of(window)}~"])
+    context.objects.delete([key for key in receipts if key < f"{window.receipts}~"])

@@ -5,17 +5,16 @@ A file is deleted only after its rows are stored. So it may be read twice, and t
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from hopline.clicks import dead_letters, freshness, ingest, records, standard_log
 from hopline.clicks.records import Visit
 from hopline.clicks.standard_log import DELIVERED, UNREADABLE, DamagedFile, Line
 from hopline.context import Context
-from hopline.storage.objects import Unreadable, read_document, write_document
+from hopline.storage.checkpoints import Checkpoint
+from hopline.storage.objects import Unreadable
 from hopline.storage.store import Item
-
-POSITION = f"{standard_log.PREFIX}position.json"
-"""Says where to go on in a file that one run could not finish."""
 
 LINES_A_BATCH = 20_000
 BYTES_A_BATCH = 16 * 1024 * 1024
@@ -23,12 +22,22 @@ MAX_LETTERS_A_FILE = 100
 """A file with more bad lines in one run is unreadable as a whole."""
 
 
+@dataclass(kw_only=True)
+class Position(Checkpoint):
+    """Says where to go on in a file that one run could not finish."""
+
+    KEY = f"{standard_log.PREFIX}position.json"
+
+    key: str = ""
+    line: int = 0
+
+
 def ingest_delivered(context: Context, until: int) -> None:
     """Ingest the waiting files. Freshness moves on only once all of them are done."""
     listed_at = context.clock()
     for number, key in enumerate(context.objects.keys(DELIVERED)):
         if number == 0:
-            write_document(context.objects, standard_log.LAST_DELIVERY, {"key": key})
+            context.objects.put(standard_log.LAST_DELIVERY, key.encode())
         if context.clock() >= until or not _ingest_file(context, key, until):
             return
     freshness.advance(context, freshness.STANDARD_LOG, listed_at - standard_log.USUAL_DELAY)
@@ -36,23 +45,23 @@ def ingest_delivered(context: Context, until: int) -> None:
 
 def _ingest_file(context: Context, key: str, until: int) -> bool:
     """Ingest one file, and say whether it is done."""
-    position, _ = read_document(context.objects, POSITION)
-    is_resumed = position is not None and position["key"] == key
+    position = Position.resume(context.objects, context.telemetry)
+    is_resumed = position.key == key
     with tempfile.TemporaryDirectory() as scratch:
         try:
             (path,) = context.objects.fetch([key], Path(scratch))
         except Unreadable:  # another run has deleted it since the listing
             return True
         reader = _Reader(context, key)
-        stopped_after = reader.read(path, after=position["line"] if is_resumed else 0, until=until)
+        stopped_after = reader.read(path, after=position.line if is_resumed else 0, until=until)
         if reader.damage:
             context.objects.put(UNREADABLE + reader.name, path)
             context.telemetry.log.error("A log file is unreadable, and is set aside", file=key, reason=reader.damage)
     if stopped_after is not None:
-        write_document(context.objects, POSITION, {"key": key, "line": stopped_after})
+        Position(key=key, line=stopped_after).overwrite(context.objects)
         return False
     if is_resumed:
-        context.objects.delete([POSITION])
+        context.objects.delete([Position.KEY])
     context.objects.delete([key])
     return True
 

@@ -45,7 +45,7 @@ class Visitors:
         return int.from_bytes(hashed.digest(), signed=True)
 
 
-def destroy_old_keys(context: Context) -> None:
+def destroy_old_keys(context: Context, until: int) -> None:
     old = [key for key in context.objects.keys(KEYS) if not _is_kept(context, files.day_of(key))]
     context.objects.delete(old)
 

@@ -3,18 +3,20 @@
 A window's batches are fixed in a manifest before anything is counted, so every attempt at it has the same input.
 """
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import Self
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from hopline.archive.files import LINK_HASHES
 from hopline.clicks import batches, freshness
-from hopline.clock import MINUTE, SECOND, is_within
+from hopline.clock import MINUTE, SECOND, is_within, sortable
 from hopline.context import Context
-from hopline.storage.objects import MISSING, Objects, read_document, write_document
+from hopline.storage.checkpoints import Checkpoint, Garbled
+from hopline.storage.objects import MISSING
 from hopline.storage.schema import CLICKS
 from hopline.storage.store import Key, Put
 
 STATE = "fold/state.json"
+RECEIPTS = "fold/receipts/"
 
 FEW_ROWS = 20_000
 """Up to this many waiting rows are folded at once. More wait for a longer window, which writes each link less often."""
@@ -25,6 +27,7 @@ UPGRADE_WAIT = 6 * MINUTE
 """An analytics function of format 1 writes to the click table itself, and may still be running for this long."""
 
 _LAST_CLOSED = Key("progress", "window")
+_COPY = "state"
 _TIMER_JITTER = 30 * SECOND
 
 
@@ -40,42 +43,57 @@ class Window:
     sent_at: int = 0
     """When its parts were last queued."""
 
+    @property
+    def receipts(self) -> str:
+        """Return the prefix of its parts' receipts."""
+        return f"{RECEIPTS}{sortable(self.number)}/"
+
+    @property
+    def copy_key(self) -> str:
+        """Return where a second copy of the state is kept while it is open."""
+        return self.receipts + _COPY
+
     def hashes(self, part: int) -> range:
         size = LINK_HASHES // self.parts
         return range(part * size, (part + 1) * size)
 
 
-@dataclass(frozen=True)
-class State:
-    committed_window: int = 0
+@dataclass(kw_only=True)
+class State(Checkpoint):
+    KEY = STATE
+
+    committed_window: int
     planned_at: int = 0
     open_window: Window | None = None
-    changed_days: dict[str, int] = field(default_factory=dict)
-    """The last window that changed each day of the archive."""
     waiting_since: int | None = None
     """When the wait after an upgrade began."""
-    version: str = MISSING
-
-    @classmethod
-    def read(cls, objects: Objects) -> Self:
-        document, version = read_document(objects, STATE)
-        if document is None:
-            return cls()
-        window = document["open_window"]
-        return cls(**document | {"open_window": window and Window(**window), "version": version})
-
-    def write(self, objects: Objects) -> None:
-        """Store it, or raise `Conflict` if another fold has done so since it was read."""
-        write_document(objects, STATE, asdict(replace(self, version=MISSING)), if_version=self.version)
 
 
-def start(context: Context) -> State:
-    """Write the first state. Where clicks were counted before there was one, this is an upgrade."""
-    is_upgrade = not context.local and freshness.fresh_as_of(context) is not None
-    closed = context.clicks.get_many(CLICKS, [_LAST_CLOSED]).get(_LAST_CLOSED, {})
-    state = State(committed_window=closed.get("through", 0), waiting_since=context.clock() if is_upgrade else None)
-    state.write(context.objects)
-    return State.read(context.objects)
+def read(context: Context) -> State:
+    """Return the fold's state. One that is missing or damaged is worked out from the other files."""
+    return find(context)[0]
+
+
+def find(context: Context) -> tuple[State, bool]:
+    """Return the fold's state, and whether it is stored whole."""
+    try:
+        stored = State.read(context.objects)
+    except Garbled as error:
+        return _recovered(context, error.version), False
+    return (stored, True) if stored else (_recovered(context, MISSING), False)
+
+
+def _recovered(context: Context, version: str) -> State:
+    """Take the last closed window from the click table, and any open one from its copy."""
+    closed = context.clicks.get_many(CLICKS, [_LAST_CLOSED]).get(_LAST_CLOSED, {}).get("through", 0)
+    copies = [key for key in context.objects.keys(RECEIPTS) if key.endswith(f"/{_COPY}")]
+    for key in reversed(copies):
+        with suppress(Garbled):
+            copy = State.read(context.objects, key)
+            if copy and copy.open_window and copy.open_window.number > closed:
+                return replace(copy, version=version)
+    is_upgrade = not closed and not context.local and freshness.fresh_as_of(context) is not None
+    return State(committed_window=closed, waiting_since=context.clock() if is_upgrade else None, version=version)
 
 
 def note_closed(context: Context, window: Window) -> None:

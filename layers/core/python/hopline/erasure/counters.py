@@ -9,7 +9,7 @@ from typing import Any
 
 from hopline.archive.schema import DIMENSIONS
 from hopline.context import Context
-from hopline.erasure.state import Pass, State
+from hopline.erasure.state import Pass, Progress
 from hopline.errors import Unavailable
 from hopline.jobs import records as jobs
 from hopline.storage.schema import COUNTERS
@@ -21,16 +21,10 @@ _CLICK_COLUMNS = ("moment", "id", "link_id", "variant", *DIMENSIONS)
 _LINK_ID = _CLICK_COLUMNS.index("link_id")
 
 
-def blank(context: Context, state: State, work: Pass, until: int) -> bool:
-    """Go through every region. One that is down holds up nothing else, and a later pass returns to it.
-
-    The cursor holds the regions that are done. For the next it holds the last key, and the jobs that were running
-    when its scan began.
-    """
-    if work.cursor is None:
-        work.cursor = {"done": []}
+def blank(context: Context, work: Pass, until: int) -> bool:
+    """Go through every region. One that is down holds up nothing else, and a later pass returns to it."""
     for region, store in _stores(context).items():
-        if region in work.cursor["done"]:
+        if region in work.progress.regions_done:
             continue
         try:
             if not _scan(context, store, work, until):
@@ -40,7 +34,7 @@ def blank(context: Context, state: State, work: Pass, until: int) -> bool:
                 raise
             context.telemetry.failure("Another region's jobs could not be reached for an erasure", error)
             work.leave_unfinished(work.link_ids)
-        work.cursor = {"done": [*work.cursor["done"], region]}
+        work.progress = Progress(regions_done=[*work.progress.regions_done, region])
     return True
 
 
@@ -51,15 +45,15 @@ def _stores(context: Context) -> dict[str, Store]:
 
 
 def _scan(context: Context, store: Store, work: Pass, until: int) -> bool:
-    cursor = work.cursor
-    if "running" not in cursor:
-        cursor["running"] = [job.label for job in jobs.running(store)]
+    progress = work.progress
+    if progress.running_jobs is None:
+        progress.running_jobs = [job.label for job in jobs.running(store)]
     erased = set(work.link_ids)
-    after = Key(*cursor["after"]) if "after" in cursor else None
+    after = Key(*progress.after) if progress.after else None
     for item in store.scan(COUNTERS, after=after):
         kind, _, label = item["pk"].partition("#")
         unfinished: set[str] = set()
-        if kind == "job-ids" and label in cursor["running"]:
+        if kind == "job-ids" and label in progress.running_jobs:
             unfinished = erased.intersection(item.get("ids", ()))
         elif kind == "job-problems":
             _blank_problems(store, item, erased)
@@ -67,7 +61,7 @@ def _scan(context: Context, store: Store, work: Pass, until: int) -> bool:
             unfinished = _blank_clicks(store, item, erased)
         if unfinished:
             work.leave_unfinished(list(unfinished))
-        cursor["after"] = list(Key.of(item))
+        progress.after = list(Key.of(item))
         if context.clock() >= until:
             return False
     return True

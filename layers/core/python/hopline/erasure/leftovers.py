@@ -1,31 +1,13 @@
-"""Removes the bytes that a pass has put out of use: replaced files, and what SQLite's files still hold."""
+"""Removes the erased bytes that SQLite's files still hold after a pass."""
 
 from typing import Any
 
-from hopline.archive import files, unlisted
-from hopline.catalogue.schema import FILES
-from hopline.clock import SECOND, is_within
 from hopline.context import Context
 from hopline.erasure.state import State
 from hopline.errors import Unavailable
 
-LOCAL_DELETION_DELAY = 5 * SECOND
-"""It is shorter than a merge's. A query that is still reading such a file fails, and can be asked again."""
 PAUSE_FOR_EACH_PURGE = 100
 """Writers wait while a database is purged, so the next purge waits this many times as long as the last took."""
-
-
-def delete_files(context: Context, state: State) -> bool:
-    """Delete the replaced files whose delay is over. Say whether there were any."""
-    delay = LOCAL_DELETION_DELAY if context.local else unlisted.DELETION_DELAY
-    now = context.clock()
-    due = {key for key, since in state.replaced_files.items() if not is_within(now, since, delay)}
-    lists = {FILES if key.startswith(FILES.folder) else files.list_of(files.day_of(key)) for key in due}
-    listed = {key for file_list in lists for key in file_list.read(context.objects)}
-    if due:
-        context.objects.delete(sorted(due - listed))
-        state.replaced_files = {key: since for key, since in state.replaced_files.items() if key not in due}
-    return bool(due)
 
 
 def note_unpurged(context: Context, state: State) -> None:

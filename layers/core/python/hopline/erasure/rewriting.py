@@ -1,100 +1,135 @@
-"""Replaces the Parquet files of one list that hold erased values, beside the list's other writers.
+"""Takes erased values out of the Parquet files: the archive's and the catalogue's.
 
-A clean file takes the other's place in one write of the list, as in a merge. A merge of the old file then fails, and
-one that came first has listed a new file, which is checked in its turn.
+A clean file takes the other's place in one swap, as in a merge. A merge of the old file then fails, and one that came
+first has listed a new file, which is checked in its turn.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
-from hopline.archive import unlisted
+from hopline.archive import files as archive
+from hopline.archive import writing
+from hopline.archive.files import Span
+from hopline.catalogue import feed
+from hopline.catalogue import files as catalogue
+from hopline.clicks import backfill
+from hopline.clock import DAY
 from hopline.context import Context
-from hopline.erasure.state import Pass, State
+from hopline.erasure.state import Pass
 from hopline.errors import Unavailable
 from hopline.storage import parquet
-from hopline.storage.file_lists import FileList
+from hopline.storage.file_table import File, FileTable, ListLost
 from hopline.storage.objects import Unreadable
 from hopline.storage.parquet import Workspace
 
 
-@dataclass(frozen=True)
-class Rewriter:
-    context: Context
-    state: State
-    work: Pass
-    file_list: FileList
+class Rule(NamedTuple):
+    """Says what to take out of the view `file`. The table `erased` holds the ids of the erased links."""
+
     is_erased: str
-    """The SQL that is true of a row with erased values. The table `erased` holds each `erased_id`."""
-    save_clean: Callable[[Workspace, str], str]
-    """Stores the view `file` without those values, given its key. It returns the new file's key."""
+    """The SQL that is true of a row with erased values."""
+    cleaned: str
+    """The query for the file's rows without those values."""
 
-    def clean_listed(self, candidates: Callable[[], Iterable[str]], until: int) -> bool:
-        """Go on until one reading of the list shows only clean files. Say whether that was before `until`."""
-        while True:
-            checked = set(self.work.checked_files)
-            unchecked = [key for key in candidates() if key not in checked]
-            if not unchecked:
-                return True
-            for key in unchecked:
-                self._clean(key)
-                if self.context.clock() >= until:
-                    return False
-
-    def condemn_unlisted(self, is_abandoned: Callable[[str], bool], until: int) -> bool:
-        """Note for deletion the files off the list that hold erased values. Say whether all were read by `until`."""
-        objects = self.context.objects
-        stored = set(objects.keys(self.file_list.folder))
-        unknown = stored.difference(self.file_list.read(objects), self.work.checked_files, self.state.replaced_files)
-        for key in sorted(filter(is_abandoned, unknown)):
-            try:
-                with self._opened(key) as workspace:
-                    if self._has_erased_rows(workspace):
-                        self._condemn(key)
-            except Unreadable:
-                self._note_unreadable(key)
-            self.work.checked_files.append(key)
-            if self.context.clock() >= until:
-                return False
-        return True
-
-    def _clean(self, key: str) -> None:
-        began = self.context.clock()
-        try:
-            with self._opened(key) as workspace:
-                clean_key = self.save_clean(workspace, key) if self._has_erased_rows(workspace) else None
-        except Unreadable:
-            self._note_unreadable(key)
-            clean_key = None
-        if clean_key is None:
-            self.work.checked_files.append(key)
-            return
-
-        def swap(keys: list[str]) -> list[str]:
-            if not unlisted.may_be_listed(self.context, began):
-                raise Unavailable("A file took too long to rewrite for an erasure.")
-            return [clean_key if listed == key else listed for listed in keys]
-
-        self.file_list.update(self.context.objects, swap)
-        self._condemn(key)
-        self.work.checked_files.append(clean_key)
-        if clean_key not in self.file_list.read(self.context.objects):  # another writer came first
-            self._condemn(clean_key)
-
-    def _condemn(self, key: str) -> None:
-        self.state.replaced_files.setdefault(key, self.context.clock())
-
-    def _note_unreadable(self, key: str) -> None:
-        """Log a listed file that cannot be read. One that has left the list was merged, and is deleted as such."""
-        if key in self.file_list.read(self.context.objects):
-            self.context.telemetry.log.error("A file is lost or damaged, and an erasure has passed it over", file=key)
-
-    def _has_erased_rows(self, workspace: Workspace) -> bool:
+    def is_needed(self, workspace: Workspace, link_ids: list[str]) -> bool:
+        workspace.load("erased", {"erased_id": "VARCHAR"}, ([link_id] for link_id in link_ids))
         return bool(workspace.rows(f"SELECT 1 FROM file WHERE {self.is_erased} LIMIT 1"))
 
-    @contextmanager
-    def _opened(self, key: str) -> Iterator[Workspace]:
-        with parquet.workspace(self.context.objects) as workspace:
-            workspace.load("erased", {"erased_id": "VARCHAR"}, ([link_id] for link_id in self.work.link_ids))
-            workspace.view("file", [key])
-            yield workspace
+
+_FROM_THE_ADDRESS = ("variant", "utm_source", "utm_medium", "utm_campaign")
+_BLANKED = ", ".join(f"CASE WHEN link_id NOT IN (FROM erased) THEN {name} END AS {name}" for name in _FROM_THE_ADDRESS)
+OF_CLICKS = Rule(
+    is_erased=f"link_id IN (FROM erased) AND coalesce({', '.join(_FROM_THE_ADDRESS)}) IS NOT NULL",
+    cleaned=f"SELECT * REPLACE ({_BLANKED}) FROM file",
+)
+"""An erased link's clicks stay, and so do all counts."""
+
+_HAS_VALUES = """(
+    fixed_state IS DISTINCT FROM 'tombstone' OR title IS NOT NULL OR external_id IS NOT NULL OR len(tags) > 0
+)"""
+
+
+def without_rows(is_erased: str) -> Rule:
+    return Rule(is_erased, f"FROM file WHERE ({is_erased}) IS NOT TRUE")
+
+
+def clean_archive(context: Context, work: Pass, until: int) -> bool:
+    """Go through the days since the oldest of the links was made."""
+    progress = work.progress
+    if progress.next_day is None:
+        progress.next_day = min(request.created_at for request in work.requests) // DAY - 1  # clocks may differ
+    if not backfill.is_done(context):  # it may yet add rows with variants
+        work.leave_unfinished(work.link_ids)
+    hashes = {archive.link_hash(link_id) for link_id in work.link_ids}
+    rule = OF_CLICKS._replace(cleaned=writing.in_order(f"({OF_CLICKS.cleaned})"))
+    for day in archive.days(context.objects):
+        if day < progress.next_day:
+            continue
+        table = archive.table(context, day)
+        if not _clean(context, work, table, rule, lambda file: Span.of(file).has_hash(hashes), until):
+            return False
+        progress.next_day = day + 1
+        progress.checked_files = []
+    return True
+
+
+def clean_catalogue(context: Context, work: Pass, until: int) -> bool:
+    """Record the tombstones, and drop the rows of earlier generations that hold values."""
+    progress = work.progress
+    table = catalogue.table(context)
+    if progress.generation is None:
+        # A writer that read a link before its erasure either comes before this file, or has to read it again.
+        feed.record(context, {"ids": work.link_ids[:1]})
+        progress.generation = catalogue.latest_generation(table.read().files)
+    while progress.links_done < len(work.link_ids):
+        batch = work.link_ids[progress.links_done :][: feed.LINKS_IN_A_FILE]
+        feed.record(context, {"ids": batch})
+        progress.links_done += len(batch)
+        if context.clock() >= until:
+            return False
+
+    # A scan may yet list a file of rows that it read before the erasure.
+    if catalogue.Build.resume(context.objects, context.telemetry).stage == "scanning":
+        work.leave_unfinished(work.link_ids)
+    rule = without_rows(f"id IN (FROM erased) AND generation <= {progress.generation} AND {_HAS_VALUES}")
+    return _clean(context, work, table, rule, lambda file: True, until)
+
+
+def _clean(
+    context: Context, work: Pass, table: FileTable, rule: Rule, may_hold_them: Callable[[File], bool], until: int
+) -> bool:
+    """Go on until one version of the table has only clean files. Say whether that was before `until`."""
+    while True:
+        checked = set(work.progress.checked_files)
+        try:
+            unchecked = [file for file in table.read().files if file.key not in checked and may_hold_them(file)]
+        except ListLost:
+            _wait_for_repair(context, work, table.layout.manifest)
+            return True
+        if not unchecked:
+            table.hasten_deletion()
+            return True
+        for file in unchecked:
+            _clean_file(context, work, table, rule, file)
+            if context.clock() >= until:
+                return False
+
+
+def _clean_file(context: Context, work: Pass, table: FileTable, rule: Rule, file: File) -> None:
+    clean = file
+    try:
+        with parquet.workspace(context.objects) as workspace:
+            workspace.view("file", [file])
+            if rule.is_needed(workspace, work.link_ids):
+                clean = table.save(workspace, file.facts, rule.cleaned)
+    except Unreadable:
+        if file in table.read().files:
+            _wait_for_repair(context, work, file.key)
+    if clean != file and not table.swap([file], [clean]) and file in table.read().files:
+        raise Unavailable("A file took too long to rewrite for an erasure.")
+    work.progress.checked_files.append(clean.key)
+
+
+def _wait_for_repair(context: Context, work: Pass, key: str) -> None:
+    context.telemetry.log.error("A file is lost or damaged, and an erasure will return to it", file=key)
+    work.leave_unfinished(work.link_ids)

@@ -9,12 +9,12 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from hopline.archive import files, summaries
-from hopline.catalogue.schema import FILES
+from hopline.archive import files
+from hopline.catalogue.files import LAYOUT as CATALOGUE
 from hopline.clicks import batches, dead_letters
 from hopline.context import Context
-from hopline.erasure import archived
-from hopline.erasure.state import Pass, State
+from hopline.erasure import rewriting
+from hopline.erasure.state import Pass
 from hopline.errors import Unavailable
 from hopline.storage import parquet
 from hopline.storage.folder_objects import FolderObjects
@@ -25,8 +25,8 @@ _LINK_ID = re.compile(rb"lk_[0-9A-Za-z_-]+")
 _PASSED_OVER = "A file is lost or damaged, and an erasure has passed it over"
 
 
-def clean(context: Context, state: State, work: Pass, until: int) -> bool:
-    """Go through each such folder of one machine. The cursor is the path of the last Parquet file that is done."""
+def clean(context: Context, work: Pass, until: int) -> bool:
+    """Go through each such folder of one machine."""
     if not context.local:
         return True
     data_folder = Path(context.objects.url("")).parent
@@ -35,13 +35,13 @@ def clean(context: Context, state: State, work: Pass, until: int) -> bool:
         objects = FolderObjects(folder / "objects")
         objects.remove_drafts()
         for key in objects.keys(""):
-            if not key.endswith(".parquet") or objects.url(key) <= (work.cursor or ""):
+            if not key.endswith(".parquet") or [objects.url(key)] <= (work.progress.after or []):
                 continue
             try:
                 _clean_file(objects, key, work.link_ids)
             except Unreadable:
                 context.telemetry.log.error(_PASSED_OVER, file=objects.url(key))
-            work.cursor = objects.url(key)
+            work.progress.after = [objects.url(key)]
             if context.clock() >= until:
                 return False
     for folder in folders:
@@ -51,22 +51,22 @@ def clean(context: Context, state: State, work: Pass, until: int) -> bool:
 
 
 def _clean_file(objects: FolderObjects, key: str, link_ids: list[str]) -> None:
-    if key.startswith(FILES.folder):
-        is_erased = "id IN (FROM erased)"
-        cleaned = f"FROM file WHERE NOT ({is_erased})"
+    if key.startswith(CATALOGUE.folder):
+        rule = rewriting.without_rows("id IN (FROM erased)")
     elif key.startswith((files.FILES, batches.PREFIX)):
-        is_erased = archived.IS_ERASED
-        cleaned = archived.BLANKED_FILE
+        rule = rewriting.OF_CLICKS
     else:
         return
     with parquet.workspace(objects) as workspace:
-        workspace.load("erased", {"erased_id": "VARCHAR"}, ([link_id] for link_id in link_ids))
-        workspace.view("file", [key])
-        if not workspace.rows(f"SELECT 1 FROM file WHERE {is_erased} LIMIT 1"):
+        workspace.view_objects("file", [key])
+        if not rule.is_needed(workspace, link_ids):
             return
+        # The manifest's checksum would no longer hold. A server that is given this folder makes another from the list.
         if key.startswith(files.FILES):
-            summaries.discard(objects, files.day_of(key))
-        workspace.save(key, cleaned)
+            day = files.day_of(key)
+            summaries = [summary for summary in objects.keys(files.SUMMARIES) if files.day_of(summary) == day]
+            objects.delete([files.layout(day).manifest, *summaries])
+        objects.put(key, workspace.to_file(rule.cleaned))
 
 
 def _remove_log(log: Path, link_ids: list[str]) -> None:

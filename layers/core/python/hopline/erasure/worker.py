@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from hopline.context import Context
-from hopline.erasure import archived, catalogued, counters, leftovers, planning, set_aside, tables
+from hopline.erasure import counters, leftovers, planning, rewriting, set_aside, tables
 from hopline.erasure.state import Pass, State
 from hopline.storage.schema import LINKS
 from hopline.storage.store import Conflict, Delete, Key
 
-Step = Callable[[Context, State, Pass, int], bool]
+Step = Callable[[Context, Pass, int], bool]
 """Works until about the moment that it is given, and says whether it has finished."""
 
 _DELETIONS_AT_ONCE = 500
@@ -21,27 +21,21 @@ _DELETIONS_AT_ONCE = 500
 def run(context: Context, until: int) -> None:
     """Take the work further. The next run takes up what is left at `until`."""
     with suppress(Conflict):  # another run has moved on, and goes on from there
-        _remove_leftovers(context)
+        state = State.resume(context.objects, context.telemetry)
+        if leftovers.purge_databases(context, state):
+            state.write(context.objects)
         while _take_step(context, until) and context.clock() < until:
             pass
 
 
-def _remove_leftovers(context: Context) -> None:
-    state = State.read(context.objects)
-    has_deleted = leftovers.delete_files(context, state)
-    has_purged = leftovers.purge_databases(context, state)
-    if has_deleted or has_purged:
-        state.write(context.objects)
-
-
 def _take_step(context: Context, until: int) -> bool:
     """Do the pass's next step and store the progress. Say whether the pass goes on."""
-    state = State.read(context.objects)
+    state = State.resume(context.objects, context.telemetry)
     work = state.current or planning.next_pass(context, state)
     if work is None:
         return False
     state.current = work
-    if STEPS[work.step](context, state, work, until):
+    if STEPS[work.step](context, work, until):
         work.next_step()
     if work.step == len(STEPS):
         _end(context, state, work)
@@ -49,15 +43,15 @@ def _take_step(context: Context, until: int) -> bool:
     return state.current is not None
 
 
-def _delete_requests(context: Context, state: State, work: Pass, until: int) -> bool:
+def _delete_requests(context: Context, work: Pass, until: int) -> bool:
     unfinished = set(work.unfinished)
     served = [request for request in work.requests if request.is_final and request.link_id not in unfinished]
-    for start in range(work.cursor or 0, len(served), _DELETIONS_AT_ONCE):
+    for start in range(work.progress.links_done, len(served), _DELETIONS_AT_ONCE):
         batch = served[start : start + _DELETIONS_AT_ONCE]
         for outcome in context.store.write_each([[Delete(LINKS, Key(each.pk, each.sk))] for each in batch]):
             if outcome:
                 raise outcome
-        work.cursor = start + len(batch)
+        work.progress.links_done = start + len(batch)
         if context.clock() >= until:
             return False
     return True
@@ -75,8 +69,8 @@ STEPS: tuple[Step, ...] = (
     tables.redact_events,
     tables.blank_receipts,
     tables.blank_dead_letters,
-    catalogued.remove_rows,
-    archived.blank,
+    rewriting.clean_catalogue,
+    rewriting.clean_archive,
     counters.blank,  # after the others, since a dead receiver's outbox can make it long
     set_aside.clean,
     _delete_requests,

@@ -11,9 +11,6 @@ from typing import NamedTuple
 import duckdb
 from sqlglot import exp
 
-from hopline.archive import files
-from hopline.archive import schema as archive
-from hopline.catalogue import schema as catalogue
 from hopline.errors import Unavailable
 from hopline.storage import parquet
 from hopline.storage.objects import Objects
@@ -31,8 +28,6 @@ class Limits(NamedTuple):
 LIMITS = Limits()
 THREADS = 2
 
-# DuckDB's own reading of partitions would also take columns from a data folder with a name such as `kind=test`.
-_DAY = "regexp_extract(filename, 'day=([^/]+)/[^/]+$', 1) AS day"
 _INTERRUPT_EVERY_SECONDS = 0.05
 
 
@@ -72,24 +67,20 @@ def _run_in_steps(db: duckdb.DuckDBPyConnection, query: Query) -> duckdb.DuckDBP
 
 def _create_views(db: duckdb.DuckDBPyConnection, objects: Objects, query: Query, scratch: Path) -> None:
     """Make a view for each table that the query names."""
-    tables = {table.name for table in query.sql.find_all(exp.Table)}
-    if archive.TABLE in tables:
-        days = [day for day in files.days(objects) if day in query.days]
-        keys = [key for day in days for key in files.list_of(day).read(objects)]
-        source = _source(objects.fetch(keys, scratch), archive.COLUMNS)
-        db.execute(f"CREATE VIEW {archive.TABLE} AS SELECT * EXCLUDE (filename), {_DAY} FROM {source}")
-    if catalogue.TABLE in tables:
-        source = _source(objects.fetch(catalogue.FILES.read(objects), scratch), catalogue.COLUMNS)
-        db.execute(f"CREATE VIEW {catalogue.TABLE} AS SELECT * EXCLUDE (filename) FROM {source}")
+    for name, (columns, files) in query.tables.items():
+        paths = objects.fetch([file.key for file in files], scratch)
+        for file, path in zip(files, paths, strict=True):
+            file.verify(path, thoroughly=False)
+        db.execute(f"CREATE VIEW {name} AS FROM {_source(paths, columns)}")
 
 
 def _source(paths: Sequence[Path], columns: parquet.Columns) -> str:
-    """Return SQL for the rows of these files, each with its `filename`. There may be no file at all."""
+    """Return SQL for the rows of these files. There may be no file at all."""
     if not paths:
         nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns.items())
-        return f"(SELECT {nulls}, '' AS filename WHERE false)"
+        return f"(SELECT {nulls} WHERE false)"
     patterns = ", ".join(exp.Literal.string(glob.escape(str(path))).sql("duckdb") for path in paths)
-    return f"read_parquet([{patterns}], hive_partitioning = false, filename = true)"
+    return f"read_parquet([{patterns}], hive_partitioning = false)"
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import time
 
 from hopline.access.caller import Caller
-from hopline.archive.compaction import first_kept_day
+from hopline.archive.files import first_kept_day
 from hopline.clock import DAY
 from hopline.context import Context
 from hopline.errors import Unavailable

@@ -38,7 +38,7 @@ def read(
         return rows, None
     for step, moments in enumerate(_steps(context, kept_part(context, range(first.moment, end)))):
         try:
-            found = ask(_query(scope, query, moments, first, limit=query.limit + 1 - len(rows)))
+            found = ask(_query(context, scope, query, moments, first, limit=query.limit + 1 - len(rows)))
         except Pending:
             if step == 0:
                 raise
@@ -63,8 +63,8 @@ def _steps(context: Context, moments: range) -> Iterator[range]:
         size *= GROWTH
 
 
-def _query(scope: Scope, query: ClickQuery, moments: range, first: Cursor, limit: int) -> Query:
-    selection = Selection(scope, moments, {"kind": query.kind, **query.dimensions()})
+def _query(context: Context, scope: Scope, query: ClickQuery, moments: range, first: Cursor, limit: int) -> Query:
+    selection = Selection(context, scope, moments, {"kind": query.kind, **query.dimensions()})
     sql = selection.rows(
         f"""SELECT {since_epoch("millisecond")} AS milliseconds, id, link_id, variant, {", ".join(DIMENSIONS)}
         WHERE id IS NOT NULL ORDER BY clicked_at, id LIMIT {limit}"""

@@ -3,16 +3,19 @@
 SQL is written in DuckDB's dialect, and keeps to what Trino has too. A caller's text is only ever a bound value.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from sqlglot import exp
 
 from hopline.archive import files, schema
+from hopline.catalogue import files as catalogue_files
+from hopline.catalogue import schema as catalogue
 from hopline.catalogue.schema import present_links
 from hopline.clock import DAY, to_datetime
+from hopline.context import Context
 from hopline.reports.requests import NONE, UTM
 from hopline.reports.scope import Listed, Matching, Scope
-from hopline.storage.queries import Query, Value
+from hopline.storage.queries import Query, Source, Value
 
 DIALECT = "duckdb"
 
@@ -28,10 +31,16 @@ def since_epoch(unit: str) -> str:
     return f"date_diff('{unit}', TIMESTAMP '1970-01-01 00:00:00', clicked_at)"
 
 
+def clicks_of(context: Context, days: range) -> Source:
+    manifests = files.snapshot(context, days).values()
+    return Source(schema.COLUMNS, [file for manifest in manifests for file in manifest.files])
+
+
 class Selection:
     """The rows of some links in a range of moments, which is not empty, that have the wanted values."""
 
-    def __init__(self, scope: Scope, moments: range, wanted: Mapping[str, str]) -> None:
+    def __init__(self, context: Context, scope: Scope, moments: range, wanted: Mapping[str, str]) -> None:
+        self._context = context
         self._values: dict[str, Value] = {}
         self._shared: exp.Select | None = None
         self._days = range(moments.start // DAY, (moments.stop - 1) // DAY + 1)
@@ -53,11 +62,6 @@ class Selection:
         rounded = to_datetime(moment + 999).replace(tzinfo=None)
         return f"CAST({self.bind(name, rounded.isoformat(' ', 'milliseconds'))} AS TIMESTAMP)"
 
-    def leave_out(self, days: Collection[int]) -> None:
-        """Leave these days out of the parts that are built from now on."""
-        others = [f"'{files.day_text(day)}'" for day in self._days if day not in days]
-        self._conditions.append(f"day IN ({', '.join(others)})" if others else "false")
-
     def share(self) -> None:
         """Have the parts of the query share one copy of the rows. DuckDB keeps it, so it suits few rows out of many."""
         self._shared = self.rows(f"SELECT {', '.join(column for column in schema.COLUMNS if column != 'id')}")
@@ -74,12 +78,15 @@ class Selection:
             tables = {_SHARED: self._shared} | tables
         for name, table in tables.items():
             sql = sql.with_(name, table, copy=False)
-        return Query(sql, self._values, self._days)
+        sources = {schema.TABLE: clicks_of(self._context, self._days)}
+        if any(table.name == catalogue.TABLE for table in sql.find_all(exp.Table)):
+            sources[catalogue.TABLE] = Source(catalogue.COLUMNS, catalogue_files.table(self._context).read().files)
+        return Query(sql, self._values, sources)
 
     def _during(self, moments: range) -> list[str]:
-        first_day = self.bind("first_day", files.day_text(self._days[0]))
-        last_day = self.bind("last_day", files.day_text(self._days[-1]))
-        conditions = [f"day BETWEEN {first_day} AND {last_day}"]
+        self.bind("first_day", self._days[0])
+        self.bind("last_day", self._days[-1])
+        conditions = []
         # Whole days need no look at the time, which is among the largest columns.
         if moments.start % DAY:
             conditions.append(f"clicked_at >= {self.bind_moment('range_start', moments.start)}")

@@ -3,25 +3,22 @@
 Each row of its result is a section, a name and a count: `country`, `DE`, 12.
 """
 
-from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
-from math import ceil
 
 from sqlglot import exp
 
-from hopline.archive import summaries
 from hopline.archive.schema import DIMENSIONS
 from hopline.catalogue.schema import present_links
 from hopline.clicks.buckets import Buckets
-from hopline.clock import DAY, HOUR
+from hopline.clock import HOUR
 from hopline.context import Context
 from hopline.model.link import Link
 from hopline.reports.asking import Asker, kept_part
 from hopline.reports.requests import MAX_VALUES
-from hopline.reports.scope import Listed, Matching, Scope
+from hopline.reports.scope import Listed, Scope
 from hopline.reports.selection import DIALECT, Selection, select, since_epoch
 from hopline.storage.queries import Query
 
@@ -53,32 +50,15 @@ def add_up(context: Context, ask: Asker, scope: Scope, wanted: Mapping[str, str]
     moments = kept_part(context, range(hours[0] * HOUR, hours[-1] * HOUR))
     if not moments or scope == Listed([]):
         return totals
-    selection = Selection(scope, moments, wanted)
+    selection = Selection(context, scope, moments, wanted)
     if _is_campaign(scope):
         selection.share()
-    summarised = {}
-    if scope == Matching(None, None, None) and not wanted:
-        whole_days = range(ceil(moments.start / DAY), moments.stop // DAY)
-        summarised = summaries.read(context.objects, whole_days)
-    found = _of_summaries(summarised.values(), hours)
-    for section, name, count in ask(_query(selection, scope, hours, top, summarised.keys())):
+    found = Totals()
+    for section, name, count in ask(_query(selection, scope, hours, top)):
         found.of(section)[name] += count
     for section, counts in found.sections.items():
         ordered = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0] or ""))
         totals.of(section).update({name: count for name, count in ordered if count > 0})
-    return totals
-
-
-def _of_summaries(days: Iterable[summaries.Sums], hours: list[int]) -> Totals:
-    totals = Totals()
-    for sums in days:
-        for section, counts in sums.items():
-            totals.of(section).update(counts)
-    for by_hour, by_bucket in ("hour", "bucket"), ("visitors_by_hour", "visitors"):
-        for hour, count in totals.sections.pop(by_hour, Counter()).items():
-            totals.of(by_bucket)[str(bisect_right(hours, int(hour or 0)) - 1)] += count
-    for of_section in totals.sections.values():
-        of_section[None] = of_section.pop("", 0)
     return totals
 
 
@@ -88,12 +68,8 @@ def _is_campaign(scope: Scope) -> bool:
     return scope.tag is not None
 
 
-def _query(selection: Selection, scope: Scope, hours: list[int], top: int, summarised_days: Collection[int]) -> Query:
+def _query(selection: Selection, scope: Scope, hours: list[int], top: int) -> Query:
     by_link = selection.rows("SELECT link_id, sum(weight) AS total WHERE kind = 'click' GROUP BY link_id")
-    most_values = MAX_VALUES
-    if summarised_days:
-        selection.leave_out(summarised_days)
-        most_values = summaries.MAX_VALUES  # a value that is small in these days may be large in the others
     dimensions = list(DIMENSIONS)
     visitors_by_bucket = select(f"SELECT 'visitors', {_bucket_number(hours)}, sum(total) FROM visitors GROUP BY 2")
     parts = [_by_time(selection, hours), visitors_by_bucket]
@@ -111,7 +87,7 @@ def _query(selection: Selection, scope: Scope, hours: list[int], top: int, summa
     ).from_(exp.union(*parts, distinct=False, copy=False).subquery("parts", copy=False))
     largest = select(
         f"""SELECT section, name, CAST(total AS BIGINT) AS total
-        WHERE place <= {most_values} OR name IS NULL OR section IN ('bucket', 'visitors', 'link')"""
+        WHERE place <= {MAX_VALUES} OR name IS NULL OR section IN ('bucket', 'visitors', 'link')"""
     )
     largest = largest.from_(ranked.subquery("ranked", copy=False))
     return selection.query(largest, by_link=by_link, visitors=_visitors(selection))

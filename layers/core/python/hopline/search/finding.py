@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 
 from hopline.access import rights
 from hopline.access.caller import Caller
-from hopline.catalogue import backlog, progress
+from hopline.catalogue import backlog
+from hopline.catalogue import files as catalogue
 from hopline.clicks import backfill, ledger
 from hopline.clock import DAY
 from hopline.context import Context
@@ -136,7 +137,7 @@ class Search:
         if self._exhaustive and backlog.lag(context):
             return None
         try:
-            return backlog.link_ids(context) if progress.is_built(context) else None
+            return backlog.link_ids(context) if catalogue.is_built(context) else None
         except Unavailable as error:
             context.telemetry.failure("A search goes on without the catalogue", error)
             return None
@@ -145,7 +146,12 @@ class Search:
         """Put a question to the catalogue, about all its links but `changed_ids`."""
         from hopline.search.sql import Candidates  # sqlglot stays out of a plain list
 
+        files = catalogue.snapshot(self._context)
+        if files is None:  # a rebuild has begun
+            raise _not_built()
         candidates = Candidates(
+            self._context,
+            files,
             self._filters,
             self._site,
             self._now,
@@ -153,10 +159,7 @@ class Search:
             without=self.changed_ids or (),
             click_days=lambda: self._click_days,
         )
-        rows = self._asker(question(candidates))
-        if not progress.is_built(self._context):  # a rebuild has begun, and may have emptied it
-            raise _not_built()
-        return rows
+        return self._asker(question(candidates))
 
     @cached_property
     def _click_days(self) -> range:

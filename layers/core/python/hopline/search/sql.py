@@ -7,16 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
-from hopline.archive import files, schema
+from hopline.archive import schema
 from hopline.catalogue import rows
+from hopline.catalogue import schema as catalogue
 from hopline.catalogue.schema import present_links
 from hopline.clock import DAY, HOUR, LARGEST_STEP
+from hopline.context import Context
 from hopline.links.site import Site
 from hopline.model.domains import FIRST_SET
-from hopline.reports.selection import DIALECT, select
+from hopline.reports.selection import DIALECT, clicks_of, select
 from hopline.search.cursors import CLICKS_LENGTH
 from hopline.search.filters import LinkFilters
-from hopline.storage.queries import Query, Value
+from hopline.storage.file_table import File
+from hopline.storage.queries import Query, Source, Value
 
 MAX_WORDS = 10
 """The catalogue is asked for this many of the longest words."""
@@ -29,6 +32,8 @@ class Candidates:
 
     def __init__(
         self,
+        context: Context,
+        catalogue_files: Sequence[File],
         filters: LinkFilters,
         site: Site,
         now: int,
@@ -39,6 +44,8 @@ class Candidates:
     ) -> None:
         """Leave out the ids in `without`. `click_days` gives the archive's days, or none if it is incomplete."""
         self._values: dict[str, Value] = {}
+        self._context = context
+        self._tables = {catalogue.TABLE: Source(catalogue.COLUMNS, catalogue_files)}
         self._click_days = click_days
         self._days = range(0)
         self._conditions = [
@@ -86,7 +93,7 @@ class Candidates:
         return links.where(*self._conditions, dialect=DIALECT, copy=False)
 
     def _query(self, sql: exp.Select) -> Query:
-        return Query(sql, dict(self._values), self._days)
+        return Query(sql, dict(self._values), self._tables)
 
     def _exact(self, filters: LinkFilters, site: Site) -> Iterator[str]:
         equal = {"owner": filters.owner, "domain": filters.stored_domain(site), "external_id": filters.external_id}
@@ -152,6 +159,5 @@ class Candidates:
     def _clicks(self) -> str:
         """Return the FROM and WHERE of the archive's clicks, and let the query read their days."""
         self._days = self._click_days()
-        first_day = self._bind("first_day", files.day_text(self._days[0]))
-        last_day = self._bind("last_day", files.day_text(self._days[-1]))
-        return f"FROM {schema.TABLE} WHERE kind = 'click' AND day BETWEEN {first_day} AND {last_day}"
+        self._tables[schema.TABLE] = clicks_of(self._context, self._days)
+        return f"FROM {schema.TABLE} WHERE kind = 'click'"

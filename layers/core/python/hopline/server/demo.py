@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hopline.catalogue import rebuild
+from hopline.catalogue import building
 from hopline.clicks import fold, freshness, ingest, visitors
 from hopline.clock import DAY, MINUTE
 from hopline.context import Context
@@ -49,7 +49,7 @@ def _fill(context: Context) -> None:
     now = context.clock()
     links = demo_links.make(context, now)
     _count(context, demo_visits.draw(links, now), now)
-    rebuild.run(context, until=context.clock() + MINUTE)
+    building.run(context, until=context.clock() + MINUTE)
 
 
 def _count(context: Context, visits: list[Request], now: int) -> None:

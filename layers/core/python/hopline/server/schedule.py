@@ -14,7 +14,6 @@ from hopline.lifecycle.queues import CATALOGUE
 from hopline.model.faults import Watched
 from hopline.runtime import workers
 from hopline.server import deliveries
-from hopline.server.catalogue_feed import CatalogueFeed
 from hopline.server.context import build_function, site_of
 from hopline.server.queues import Handler, Queue, pump_stream
 from hopline.storage.dynamodb import DynamoStore
@@ -44,9 +43,15 @@ def start_beside_ingest(context: Context) -> None:
     """
     _start_webhooks(context)
     _start_scheduled(context, beside_ingest=True)
-    feed = CatalogueFeed(context, _stream(context, LINKS), build_function("changes", context))
-    every(POLL_SECONDS, feed.pump_stream, context)
-    every(POLL_SECONDS, partial(feed.pump_queue, build_function(CATALOGUE, context)), context)
+    every(POLL_SECONDS, partial(pump_stream, _stream(context, LINKS), build_function("changes", context)), context)
+    queue = Queue(CATALOGUE, context.store, context.clock)
+    every(POLL_SECONDS, partial(pump_without_giving_up, queue, build_function(CATALOGUE, context)), context)
+
+
+def pump_without_giving_up(queue: Queue, handler: Handler) -> None:
+    """Work on a queue, and put its dead letters back, since nobody is there to redrive them."""
+    queue.pump(handler)
+    queue.redrive()
 
 
 def _start_webhooks(context: Context) -> None:

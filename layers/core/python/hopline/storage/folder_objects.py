@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hopline.errors import Unavailable
 from hopline.files import sync
-from hopline.storage.objects import MISSING, Stored, Unreadable
+from hopline.storage.objects import MISSING, Entry, Stored, Unreadable
 from hopline.storage.store import Conflict
 
 _DRAFTS = ".drafts"
@@ -43,17 +43,21 @@ class FolderObjects:
 
     def fetch(self, keys: Sequence[str], scratch: Path) -> list[Path]:
         paths = [self.root / key for key in keys]
-        for path in paths:
+        for key, path in zip(keys, paths, strict=True):
             if not path.is_file():
-                raise Unreadable(f"The file {path.relative_to(self.root)} is missing.")
+                raise Unreadable(f"The file {key} is missing.", key)
         return paths
 
     def keys(self, prefix: str) -> Iterator[str]:
+        return (entry.key for entry in self.listing(prefix))
+
+    def listing(self, prefix: str) -> Iterator[Entry]:
         with _translated():
-            walk = os.walk(self.root / prefix, onerror=_raise_unless_missing)
-            found = [Path(folder, name) for folder, _, names in walk for name in names]
-        keys = (path.relative_to(self.root).as_posix() for path in found)
-        return iter(sorted(key for key in keys if not key.startswith(_DRAFTS)))
+            return iter(sorted(self._walk(prefix)))
+
+    def folders(self, prefix: str) -> Iterator[str]:
+        with _translated():
+            return iter(sorted(f"{prefix}{child.name}/" for child in self._children(prefix) if child.is_dir()))
 
     def delete(self, keys: Sequence[str]) -> None:
         if not keys:
@@ -71,6 +75,20 @@ class FolderObjects:
     def remove_drafts(self) -> None:
         """Remove what a killed process has left. Nothing else may be writing."""
         shutil.rmtree(self.root / _DRAFTS, ignore_errors=True)
+
+    def _walk(self, prefix: str) -> Iterator[Entry]:
+        for child in self._children(prefix):
+            if child.is_dir():
+                yield from self._walk(f"{prefix}{child.name}/")
+                continue
+            with suppress(FileNotFoundError):  # it was deleted meanwhile
+                status = child.stat()
+                yield Entry(prefix + child.name, status.st_size, f"{status.st_ino}-{status.st_mtime_ns}")
+
+    def _children(self, prefix: str) -> list[os.DirEntry[str]]:
+        with suppress(FileNotFoundError), os.scandir(os.path.join(self.root, prefix)) as children:
+            return [child for child in children if child.name != _DRAFTS]
+        return []
 
     def _version(self, key: str) -> str:
         stored = self.get(key)
@@ -100,11 +118,6 @@ class FolderObjects:
             yield
         finally:
             os.close(descriptor)
-
-
-def _raise_unless_missing(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError):
-        raise error
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The protocol of the object store, which holds Parquet files and the small documents that describe them."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -14,10 +13,23 @@ MISSING = ""
 class Unreadable(Unavailable):
     """An object is missing or damaged, so that trying again will not help."""
 
+    def __init__(self, detail: str, key: str | None = None) -> None:
+        super().__init__(detail)
+        self.key = key
+
 
 class Stored(NamedTuple):
     data: bytes
     version: str
+
+
+class Entry(NamedTuple):
+    """An object, as a listing shows it."""
+
+    key: str
+    size: int
+    stamp: str
+    """Changes whenever the object is written with other content."""
 
 
 class Objects(Protocol):
@@ -34,23 +46,17 @@ class Objects(Protocol):
     def keys(self, prefix: str) -> Iterator[str]:
         """Yield, in order, the keys below a prefix that ends with a slash."""
 
+    def listing(self, prefix: str) -> Iterator[Entry]:
+        """Yield the same objects as `keys`, with what else a listing shows."""
+
+    def folders(self, prefix: str) -> Iterator[str]:
+        """Yield, in order, the prefixes that are one level below this one."""
+
     def delete(self, keys: Sequence[str]) -> None:
         """Remove these objects. One that is missing is no error."""
 
     def url(self, key: str) -> str:
         """Return the address by which a query engine reads an object."""
-
-
-def read_document(objects: Objects, key: str) -> tuple[Any, str]:
-    """Return a JSON document and its version, or None and `MISSING`."""
-    stored = objects.get(key)
-    if stored is None:
-        return None, MISSING
-    return json.loads(stored.data), stored.version
-
-
-def write_document(objects: Objects, key: str, document: Any, *, if_version: str | None = None) -> None:
-    objects.put(key, json.dumps(document).encode(), if_version=if_version)
 
 
 class NoObjects:

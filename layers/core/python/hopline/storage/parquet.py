@@ -1,8 +1,8 @@
 """Reads and writes Parquet files with DuckDB, in bounded memory. No redirect loads this."""
 
 import csv
+import glob
 import secrets
-import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -14,6 +14,7 @@ from typing import Any
 import duckdb
 
 from hopline.errors import Unavailable
+from hopline.storage.file_table import File, checksum_of
 from hopline.storage.objects import Objects, Unreadable
 
 Columns = Mapping[str, str]
@@ -36,14 +37,32 @@ class Workspace:
         self._downloads = scratch / "downloads"
         self._numbers = count()
 
-    def view(self, name: str, keys: Sequence[str]) -> None:
-        """Make a view of the rows in these objects. There must be at least one."""
-        paths = [str(path) for path in self._objects.fetch(keys, self._downloads)]
-        self.db.register(name, self.db.read_parquet(paths, hive_partitioning=False))
+    def view(self, name: str, files: Sequence[File]) -> None:
+        """Make a view of the rows in a table's files, which are verified. There must be at least one."""
+        paths = self._objects.fetch([file.key for file in files], self._downloads)
+        for file, path in zip(files, paths, strict=True):
+            file.verify(path)
+        self._register(name, paths)
 
-    def clear_downloads(self) -> None:
-        """Free the disk that the views' files take. Those views can no longer be read."""
-        shutil.rmtree(self._downloads, ignore_errors=True)
+    def view_objects(self, name: str, keys: Sequence[str]) -> None:
+        """Make a view of the rows in objects that belong to no table."""
+        self._register(name, self._objects.fetch(keys, self._downloads))
+
+    def inspect(self, key: str) -> File:
+        """Read all of an object as Parquet, and describe it. One that is missing or damaged is `Unreadable`."""
+        (path,) = self._objects.fetch([key], self._downloads)
+        try:
+            self._register("inspected", [path])
+            self.rows("SELECT max(hash(inspected)) FROM inspected")
+        except duckdb.OutOfMemoryException:
+            raise
+        except duckdb.Error as error:
+            raise Unreadable(f"The file {key} is damaged.", key) from error
+        return File(key, path.stat().st_size, checksum_of(path))
+
+    def forget(self, file: File) -> None:
+        """Free the disk that one file's download takes. Its views can no longer be read."""
+        (self._downloads / file.key).unlink(missing_ok=True)
 
     def load(self, name: str, columns: Columns, rows: Iterable[Sequence[Any]]) -> None:
         """Make a table of Python's rows. None and empty text both become NULL."""
@@ -62,14 +81,15 @@ class Workspace:
     def rows(self, sql: str, values: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
         return self.db.execute(sql, values).fetchall()
 
-    def save(
-        self, key: str, sql: str, values: Mapping[str, Any] | None = None, *, if_version: str | None = None
-    ) -> None:
-        """Store the result of a query as one Parquet object."""
+    def to_file(self, sql: str) -> Path:
+        """Write the result of a query to a Parquet file in the scratch folder."""
         file = self._new_file()
-        self.db.execute(f"COPY ({sql}) TO $file ({_FORMAT})", {**(values or {}), "file": str(file)})
-        self._objects.put(key, file, if_version=if_version)
-        file.unlink()
+        self.db.execute(f"COPY ({sql}) TO $file ({_FORMAT})", {"file": str(file)})
+        return file
+
+    def _register(self, name: str, paths: Sequence[Path]) -> None:
+        patterns = [glob.escape(str(path)) for path in paths]
+        self.db.register(name, self.db.read_parquet(patterns, hive_partitioning=False))
 
     def _new_file(self) -> Path:
         return self._scratch / f"file-{next(self._numbers)}"
@@ -90,15 +110,14 @@ def connect(spill: Path, *, memory_mb: int = MEMORY_MB, threads: int = 1) -> duc
     return db
 
 
-def is_readable(objects: Objects, key: str) -> bool:
-    """Say whether an object exists and is a whole Parquet file. An outage is raised."""
+def is_readable(objects: Objects, key: str, checksum: int | None = None) -> bool:
+    """Say whether an object is a whole Parquet file, with this checksum if one is known. An outage is raised."""
     try:
         with workspace(objects) as probe:
-            probe.view("file", [key])
-            probe.rows("SELECT max(hash(file)) FROM file")
+            found = probe.inspect(key)
     except Unreadable:
         return False
-    return True
+    return checksum in (None, found.checksum)
 
 
 @cache

@@ -1,12 +1,14 @@
 """The protocol of the query engines: Athena on AWS, and DuckDB on one machine."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from hopline.errors import Problem
 
 if TYPE_CHECKING:
     from sqlglot import Expr
+
+    from hopline.storage.file_table import File
 
 Value = str | int
 Rows = list[tuple[Any, ...]]
@@ -20,14 +22,23 @@ PICK_UP_SECONDS = 30
 """How long the result of a query that was left pending waits for its caller."""
 
 
+class Source(NamedTuple):
+    """A table as one query sees it: one version, however often the query scans it."""
+
+    columns: Mapping[str, str]
+    """Names, and their types in DuckDB's SQL."""
+    files: Sequence["File"]
+
+
 class Query(NamedTuple):
     """One question to the archive's and the catalogue's tables."""
 
     sql: "Expr"
     """Callers' values appear in it as named placeholders only."""
     values: Mapping[str, Value]
-    days: range
-    """The archive's days that it may read. Its SQL must limit `day` to them too."""
+    """With `sql`, they tell one question from another. A repeat that finds newer files picks up the same query."""
+    tables: Mapping[str, Source]
+    """Each table that it reads, by its name in `sql`."""
 
 
 class Pending(Exception):

@@ -1,16 +1,19 @@
-"""Builds the catalogue from a scan of the links table, in steps that may be interrupted and repeated.
+"""Builds the catalogue from a scan of the links table, and builds it again when its files are damaged.
 
-A build empties the catalogue first, so that it also repairs a lost or damaged file. The feed goes on meanwhile.
+A build empties the catalogue first, and goes in steps that may be interrupted and repeated. The feed goes on meanwhile.
 """
 
 import secrets
 from contextlib import suppress
+from dataclasses import replace
 
-from hopline.catalogue import files, progress, rows, writing
-from hopline.catalogue.files import BASE, CHANGES, ROOT, File
-from hopline.catalogue.progress import Build
+from hopline.catalogue import files, rows, writing
+from hopline.catalogue.files import BASE, CHANGES, ROOT, Build, Part
 from hopline.catalogue.rows import Row
 from hopline.context import Context
+from hopline.storage import parquet
+from hopline.storage.file_table import File, FileTable, ListLost
+from hopline.storage.objects import Unreadable
 from hopline.storage.schema import LINKS
 from hopline.storage.store import Conflict, Key
 
@@ -21,19 +24,58 @@ TEXT_IN_A_STEP = 4_000_000
 
 def request_rebuild(context: Context) -> None:
     """Have the catalogue built afresh, from the next run of its upkeep. A build that is under way starts again."""
-    progress.write(context, Build(label=secrets.token_hex(8)))
+    Build(label=secrets.token_hex(8)).overwrite(context.objects)
+
+
+def rebuild_for_damage(context: Context, key: str | None) -> None:
+    context.telemetry.log.error("The catalogue is damaged, and is built again", file=key)
+    request_rebuild(context)
+
+
+def tidy(context: Context, until: int) -> None:
+    """Check the files, and delete those that were replaced or never listed. Damage starts a build."""
+    table = files.table(context)
+    stored = {entry.key: entry.size for entry in context.objects.listing(table.layout.folder)}
+    try:
+        manifest = table.read()
+        for file in manifest.files:
+            if stored.get(file.key) != file.size or (file.checksum is None and context.clock() < until):
+                _check(context, table, file)
+    except ListLost:
+        rebuild_for_damage(context, table.layout.manifest)
+        table.relist([])
+        return
+    except Unreadable as error:
+        rebuild_for_damage(context, error.key)
+        return
+    table.discard([stray.key for stray in table.strays(manifest, stored) if table.is_abandoned(stray)])
+    table.tidy()
+
+
+def _check(context: Context, table: FileTable, file: File) -> None:
+    """Raise `Unreadable` if the file is damaged and still counts."""
+    try:
+        with parquet.workspace(context.objects) as workspace:
+            if file.checksum is None:
+                table.seal(workspace, file)
+            else:
+                workspace.view("file", [file])
+    except Unreadable:
+        if file in table.read().files:
+            raise
 
 
 def run(context: Context, until: int) -> None:
     """Take the build further, if one is due or under way. The next run takes up what is left at `until`."""
+    table = files.table(context)
     while context.clock() < until:
-        # The list is read first. If another run then moves the build on, the list's next write shows that.
-        listed = files.listed(context.objects)
-        build, version = progress.read(context)
+        # The files are read first. If another run then moves the build on, their next change shows that.
+        listed = table.read().files
+        build = Build.resume(context.objects, context.telemetry)
         if build.stage == "done":
-            if _has_base(listed) or _has_base(files.listed(context.objects)):
+            if files.has_base(listed) or files.has_base(table.read().files):
                 return
-            request_rebuild(context)  # the list was lost
+            rebuild_for_damage(context, table.layout.manifest)
             continue
         if build.stage == "due":
             advanced = _empty(context, build, listed)
@@ -42,38 +84,32 @@ def run(context: Context, until: int) -> None:
         if advanced is None:
             continue
         with suppress(Conflict):  # another run is ahead, or a new build was requested
-            progress.write(context, advanced, if_version=version)
+            advanced.write(context.objects)
             _log(context, advanced)
-
-
-def _has_base(listed: list[File]) -> bool:
-    return any(file.kind == BASE for file in listed)
 
 
 def _empty(context: Context, build: Build, before: list[File]) -> Build | None:
     """Leave only an empty base. Its new generation makes every writer that is at work start again."""
-    began = context.clock()
     base = writing.save_rows(context, [], BASE, files.latest_generation(before) + 1)
-    if not writing.commit(context, began, lambda listed: [base] if listed == before else None):
+    if not files.table(context).change(lambda listed: [base] if listed == before else None, [base]):
         return None
-    return build._replace(stage="scanning")
+    return replace(build, stage="scanning")
 
 
 def _scan_further(context: Context, build: Build, generation: int, until: int) -> Build | None:
     """Add the next links of the scan, under the generation that was the latest before they were read."""
     found, after = _next_rows(context, build, until)
     if found:
-        began = context.clock()
         file = writing.save_rows(context, found, CHANGES, generation)
 
         def put_first(listed: list[File]) -> list[File] | None:
             # A change that came during the scan overrides it only for as long as that change is behind it in the root.
-            passed_on = [other for other in listed if other.shard != ROOT or other.kind == BASE]
+            passed_on = [other for other in listed if Part.of(other)[:2] != (ROOT, CHANGES)]
             return [file, *listed] if files.latest_generation(passed_on) <= generation else None
 
-        if not writing.commit(context, began, put_first):
+        if not files.table(context).change(put_first, [file]):
             return None
-    return build._replace(stage="scanning" if after else "done", links=build.links + len(found), after=after)
+    return replace(build, stage="scanning" if after else "done", links=build.links + len(found), after=after)
 
 
 def _next_rows(context: Context, build: Build, until: int) -> tuple[list[Row], list[str] | None]:

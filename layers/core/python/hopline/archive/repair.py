@@ -1,0 +1,138 @@
+"""Finds damage in a day of the archive, and mends what the day's other files allow.
+
+Whether a file counts is told from its rows: one whose rows are all in the listed files was replaced, and any other
+holds clicks that the day has lost.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from hopline.archive import files, writing
+from hopline.archive.files import LINK_HASHES, Span
+from hopline.context import Context
+from hopline.storage import parquet
+from hopline.storage.file_table import SUFFIX, File, FileTable, Manifest
+from hopline.storage.objects import Unreadable
+
+MOST_BYTES_TO_VERIFY = 500_000_000
+"""A larger day's files are checked by their size, and by their checksum only when they are read for other work."""
+
+Sizes = Mapping[str, int]
+"""A day's stored files and summaries, with their sizes."""
+
+_NAME = re.compile(r"(\d+-){6}\w+\.parquet")
+
+
+def damaged_files(context: Context, manifest: Manifest, stored: Sizes, *, thoroughly: bool) -> list[File]:
+    """Return the files in use that are missing or have another size, and if `thoroughly`, another checksum."""
+    thoroughly = thoroughly and sum(file.size for file in manifest.in_use) <= MOST_BYTES_TO_VERIFY
+
+    def is_whole(file: File) -> bool:
+        if stored.get(file.key) == file.size and not thoroughly:
+            return True
+        return parquet.is_readable(context.objects, file.key, file.checksum)  # it may be newer than `stored`
+
+    return [file for file in manifest.in_use if not is_whole(file)]
+
+
+def seal(context: Context, table: FileTable, until: int) -> list[File]:
+    """Give checksums to the files that have none. Return those that turn out to be damaged."""
+    damaged = []
+    for file in table.read().files:
+        if file.checksum is not None or context.clock() >= until:
+            continue
+        try:
+            with parquet.workspace(context.objects) as workspace:
+                table.seal(workspace, file)
+        except Unreadable:
+            damaged.append(file)
+    return damaged
+
+
+def relist(context: Context, table: FileTable, stored: Sizes, committed_window: int) -> None:
+    """Make the manifest of a day that has lost it and its list, from the files that share no row.
+
+    A merged file comes before its parts, and a rewritten one before its original.
+    """
+    found = [File(key, size) for key, size in stored.items() if _holds_clicks(key)]
+    chosen: list[File] = []
+    unreadable = []
+    for file in sorted(found, key=lambda file: (Span.of(file).rows, file.saved_at), reverse=True):
+        span = Span.of(file)
+        if committed_window and span.window > committed_window:  # the fold has yet to list it
+            continue
+        try:
+            with parquet.workspace(context.objects) as workspace:
+                sealed = workspace.inspect(file.key)
+                workspace.view("found", [sealed])
+                if writing.find_missing(workspace, "found", span, chosen) == span.rows:
+                    chosen.append(sealed)
+        except Unreadable:
+            unreadable.append(file)  # listed too, so that the day is named as damaged
+    table.relist([*chosen, *unreadable])
+    context.telemetry.log.error("A day's list of files was lost, and is made again", file=table.layout.list)
+
+
+def settle_strays(context: Context, table: FileTable, stored: Sizes, committed_window: int) -> bool:
+    """List or discard each file of which the manifest knows nothing. Say whether that left none."""
+    is_settled = True
+    for stray in table.strays(table.read(), stored):
+        if stray.key.startswith(files.SUMMARIES) and table.is_abandoned(stray):
+            table.discard([stray.key])
+        elif stray.key.startswith(files.SUMMARIES):
+            is_settled = False
+        elif not _holds_clicks(stray.key):  # it is not Hopline's
+            continue
+        elif table.is_abandoned(stray) and Span.of(stray).window <= committed_window:
+            _settle(context, table, stray)
+        else:
+            is_settled = False
+    return is_settled
+
+
+def mark_lost(context: Context, day: int) -> None:
+    """List a file that does not exist for a day of which nothing is left, so that it is damaged, and not empty."""
+    table = files.table(context, day)
+    facts = Span(0, 0, LINK_HASHES - 1, 0, 0, 0)
+    lost = File(f"{table.layout.folder}{'-'.join(map(str, facts))}-lost{SUFFIX}", checksum=0)
+    table.change(lambda listed: listed if lost in listed else [*listed, lost])
+
+
+def give_up(context: Context, file: File) -> None:
+    """Take a damaged file out of its day. Rows that a replaced file still holds are added again."""
+    table = files.table(context, files.day_of(file.key))
+    earlier = [key for key in table.read().replaced if _holds_clicks(key)]
+    table.swap([file], [])
+    for key in sorted(earlier, key=lambda key: File(key).saved_at, reverse=True):
+        if parquet.is_readable(context.objects, key):
+            with parquet.workspace(context.objects) as workspace:
+                workspace.view_objects("replaced", [key])
+                writing.add_missing(context, workspace, "replaced")
+
+
+def _settle(context: Context, table: FileTable, stray: File) -> None:
+    """Discard a file whose rows are all listed. Otherwise list it, or those of its rows that are missing."""
+    listed = table.read().files
+    span = Span.of(stray)
+    with parquet.workspace(context.objects) as workspace:
+        try:
+            sealed = workspace.inspect(stray.key)
+        except Unreadable:
+            if stray.key in context.objects.keys(table.layout.folder):  # it may hold clicks: the day is damaged
+                writing.list_beside(table, replace(stray, checksum=0), listed, is_new=False)
+            return
+        workspace.view("stray", [sealed])
+        missing = writing.find_missing(workspace, "stray", span, listed)
+        if missing:
+            context.telemetry.log.error("A file had dropped out of its day's list, and counts again", file=stray.key)
+        if missing == span.rows:
+            writing.list_beside(table, sealed, listed, is_new=False)
+            return
+        if missing:
+            writing.add_missing(context, workspace, "stray")
+    table.discard([stray.key])
+
+
+def _holds_clicks(key: str) -> bool:
+    return key.startswith(files.FILES) and bool(_NAME.fullmatch(File(key).name))

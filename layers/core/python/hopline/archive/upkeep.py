@@ -1,0 +1,171 @@
+"""Looks after the archive's days: checks, mends, merges and summarises them, and removes those past their retention."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from hopline.archive import compaction, files, repair, summaries
+from hopline.clock import DAY, HOUR
+from hopline.context import Context
+from hopline.errors import Unavailable
+from hopline.model import faults
+from hopline.storage import parquet
+from hopline.storage.checkpoints import Checkpoint
+from hopline.storage.file_table import File, FileTable, ListLost
+from hopline.storage.objects import Entry, Unreadable
+from hopline.storage.store import Conflict
+
+OPEN_AFTER_MIDNIGHT = HOUR
+
+_FILES_NAMED = 5
+_FAULT = "compact", "damage"
+
+
+class ArchiveDamaged(Unavailable):
+    """Files of clicks are lost or damaged, and only the operator can mend that."""
+
+    def __init__(self, keys: list[str]) -> None:
+        more = f" and {len(keys) - _FILES_NAMED:,} more" if len(keys) > _FILES_NAMED else ""
+        named = ", ".join(keys[:_FILES_NAMED]) + more
+        super().__init__(f"Files of the click archive are lost or damaged: {named}. Run `hopline repair-archive`.")
+
+
+@dataclass(kw_only=True)
+class Seen(Checkpoint):
+    """What earlier runs found."""
+
+    KEY = f"{files.PREFIX}compaction.json"
+
+    days: dict[int, str] = field(default_factory=dict)
+    """Each day that existed. One that needs no more work has a digest of its objects, and any other none."""
+
+
+def remove_old_days(context: Context, until: int) -> None:
+    first_kept = files.first_kept_day(context)  # once, so that a jump of the clock meanwhile removes nothing
+    for day in files.days(context.objects):
+        if day < first_kept and context.clock() < until:
+            files.table(context, day).remove()
+            context.objects.delete(list(context.objects.keys(summaries.folder(day))))
+
+
+def run(context: Context, committed_window: int, until: int) -> None:
+    """Work on the days that need it, newest first, until about `until`. Damage is raised once the others are done.
+
+    The fold must have closed `committed_window` before this is called. Files of later windows are left alone.
+    """
+    seen = Seen.resume(context.objects, context.telemetry)
+    stored = stored_by_day(context)
+    first_kept = files.first_kept_day(context)
+    digests = {day: seen.days.get(day, "") for day in {*seen.days, *stored} if day >= first_kept}
+    damaged: list[File] = []
+    failure = None
+    for day in sorted(digests, reverse=True):
+        digest = _digest(stored[day])
+        if digests[day] == digest or context.clock() >= until:
+            continue
+        work = _DayUpkeep(context, day, stored[day], committed_window, until)
+        try:
+            digests[day] = digest if work.run() else ""
+        except Unavailable as error:  # one day must not hold up the others
+            failure = error
+        damaged += work.damaged
+    if digests != seen.days:
+        with suppress(Conflict):  # another run has noted what it found
+            Seen(days=digests, version=seen.version).write(context.objects)
+    if damaged:
+        _raise_damage(context, damaged)
+    if failure:
+        raise failure
+    if context.clock() < until:
+        faults.clear(context.store, *_FAULT)
+
+
+def stored_by_day(context: Context) -> dict[int, list[Entry]]:
+    """List every object of the archive's days."""
+    by_day = defaultdict(list)
+    for entry in context.objects.listing(files.PREFIX):
+        with suppress(ValueError):
+            by_day[files.day_of(entry.key)].append(entry)
+    return by_day
+
+
+def is_closed(context: Context, day: int) -> bool:
+    return context.clock() >= (day + 1) * DAY + OPEN_AFTER_MIDNIGHT
+
+
+def _raise_damage(context: Context, damaged: list[File]) -> None:
+    error = ArchiveDamaged([file.key for file in damaged])
+    context.telemetry.log.error(error.detail, files=len(damaged))
+    faults.record(context.store, faults.Fault(*_FAULT, error.detail, context.clock()))
+    raise error
+
+
+def _digest(entries: Iterable[Entry]) -> str:
+    return hashlib.sha256(repr(list(entries)).encode()).hexdigest()[:16]
+
+
+class _DayUpkeep:
+    """One run's work on one day."""
+
+    def __init__(self, context: Context, day: int, entries: list[Entry], committed_window: int, until: int) -> None:
+        self._context = context
+        self._day = day
+        self._table: FileTable = files.table(context, day)
+        self._is_gone = not entries
+        self._stored = {each.key: each.size for each in entries if each.key.startswith((files.FILES, files.SUMMARIES))}
+        self._committed_window = committed_window
+        self._until = until
+        self._is_closed = is_closed(context, day)
+        self.damaged: list[File] = []
+
+    def run(self) -> bool:
+        """Say whether the day needs no more work for as long as its objects stay as they are."""
+        context, table = self._context, self._table
+        self._mend_list()
+        self._note_damage(repair.seal(context, table, self._until))
+        self._note_damage(repair.damaged_files(context, table.read(), self._stored, thoroughly=False))
+        is_merged = self._merge()
+        if self.damaged:  # nothing is deleted, since a replaced file may hold the last good copy
+            return False
+        is_settled = repair.settle_strays(context, table, self._stored, self._committed_window)
+        manifest = table.tidy()
+        if not (self._is_closed and is_merged and is_settled) or context.clock() >= self._until:
+            return False
+        if not manifest.replaced:
+            self._note_damage(repair.damaged_files(context, manifest, self._stored, thoroughly=True))
+        if not self.damaged:
+            summaries.update(context, self._day)
+        return not self.damaged and not manifest.replaced
+
+    def _mend_list(self) -> None:
+        if self._is_gone:
+            repair.mark_lost(self._context, self._day)
+        try:
+            self._table.read()
+        except ListLost:
+            repair.relist(self._context, self._table, self._stored, self._committed_window)
+
+    def _merge(self) -> bool:
+        """Say whether all of the day's merges were made."""
+        sound = [file for file in self._table.read().files if file not in self.damaged]
+        for group in compaction.groups(sound, self._committed_window, is_closed=self._is_closed):
+            if self._context.clock() >= self._until:
+                return False
+            try:
+                compaction.merge(self._context, self._table, group)
+            except Unreadable:
+                objects = self._context.objects
+                self._note_damage([file for file in group if not parquet.is_readable(objects, file.key, file.checksum)])
+                return False
+        return all(files.Span.of(file).window <= self._committed_window for file in sound)
+
+    def _note_damage(self, suspects: list[File]) -> None:
+        """Note those of the files that still count. Another run may have replaced and deleted one."""
+        if not suspects:
+            return
+        manifest = self._table.read()
+        if manifest.summary in suspects:
+            self._table.drop_summary()
+        self.damaged += [file for file in suspects if file in manifest.files and file not in self.damaged]

@@ -164,7 +164,7 @@ def test_a_damaged_state_of_the_fold_is_mended_also_in_the_middle_of_a_window(da
 
     def stop(name, call):
         result = call()
-        if name == stopped_at:
+        if name == stopped_at and call.args[0]:
             raise Unavailable
         return result
 

@@ -255,3 +255,51 @@ def test_one_batch_may_span_a_week(service, stream, link):
     stream.send(*(stream.line(link, at=service.clock.now - hours * HOUR) for hours in range(168)))
     assert service.admin.report(link)["clicks"] == 168
     assert len(files.days(service.backend.objects)) == 8
+
+
+def test_a_late_twin_does_not_close_the_next_window(sqlite_service, sqlite_stream):
+    service, stream = sqlite_service, sqlite_stream
+    link = service.admin.shorten()
+    stream.ingest(stream.records([stream.line(link)]))
+
+    def stop_once_counted(name, call):
+        result = call()
+        if name == "write_each" and call.args[0]:
+            raise Unavailable
+        return result
+
+    def overtake_before_closing(name, call):
+        result = call()
+        if name == "delete":
+            service.around = lambda name, call: call()
+            service.run_scheduled("fold")
+            service.clock.advance(1)
+            stream.ingest(stream.records([stream.line(link)]))
+            service.around = stop_once_counted
+            with pytest.raises(Unavailable):
+                service.run_scheduled("fold")
+            service.around = lambda name, call: call()
+            service.clock.advance(1)
+        return result
+
+    service.around = overtake_before_closing
+    service.run_scheduled("fold")
+    settle(service)
+    assert service.admin.read(link)["clicks"] == len(archived(service)) == 2
+
+
+def test_a_fold_that_runs_out_of_time_leaves_its_other_parts_to_the_next(sqlite_service, sqlite_stream, small_parts):
+    service, stream = sqlite_service, sqlite_stream
+    links, visits = make_visits(service, stream, random.Random(1), 90)
+    stream.ingest(stream.records([visit.line for visit in visits]))
+
+    def slow_parts(name, call):
+        if name == "put" and call.args[0].rpartition("/")[2].isdecimal():  # a part's receipt
+            service.clock.now += fold.RUN_TIME
+        return call()
+
+    service.around = slow_parts
+    for _ in range(4):
+        assert archived(service) == []
+        service.run_scheduled("fold")
+    check_counts(service, links, visits)

@@ -317,3 +317,51 @@ def test_a_server_leaves_no_trace_in_its_data_folder(start_server, files_with_ma
     eventually(lambda: not files_with_marker(server.data), seconds=60)
     assert server.admin.read(link)["clicks"] == 1
     assert sqlite_campaign.marker not in server.output
+
+
+def test_a_rewrite_that_is_so_slow_that_its_file_was_deleted_is_not_listed(sqlite_campaign):
+    campaign = sqlite_campaign
+    service = campaign.service
+    link = campaign.create().json()
+    campaign.click(link)
+    campaign.erase(link)
+    campaign.background.run()
+    campaign.count_clicks_for(20)
+
+    def stall_after_saving(name, call):
+        result = call()
+        if name == "put" and call.args[0].startswith(files.FILES):
+            service.around = lambda name, call: call()
+            campaign.count_clicks_for(31)
+            service.run_scheduled("compact")
+            assert service.backend.objects.get(call.args[0]) is None
+        return result
+
+    service.around = stall_after_saving
+    with pytest.raises(Unavailable, match="took too long"):
+        campaign.work()
+    assert sources(service) == {campaign.marker: 1}
+    campaign.finish()
+
+    assert sources(service) == {None: 1}
+    assert campaign.places() == set()
+
+
+def test_an_erasure_returns_to_a_file_that_was_damaged(sqlite_campaign):
+    campaign = sqlite_campaign
+    objects = campaign.service.backend.objects
+    link = campaign.create().json()
+    campaign.click(link)
+    campaign.erase(link)
+    (key,) = objects.keys(files.FILES)
+    good = objects.get(key).data
+    objects.put(key, good[:100])
+    campaign.count_clicks_for(20)
+    campaign.work()
+    assert len(waiting(campaign.service)) == 1
+
+    objects.put(key, good)
+    campaign.finish()
+
+    assert waiting(campaign.service) == []
+    assert campaign.places() == set()

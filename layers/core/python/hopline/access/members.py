@@ -11,16 +11,15 @@ from hopline.access.makers import Maker
 from hopline.access.revocation import Loss
 from hopline.access.rights import Right
 from hopline.context import Context
-from hopline.errors import Invalid, Problem, Unavailable
+from hopline.errors import Invalid, Problem
 from hopline.events.records import record
+from hopline.storage import conflicts
 from hopline.storage.schema import KEYS
-from hopline.storage.store import Conflict, Delete, Item, Put, Write
+from hopline.storage.store import Delete, Item, Put, Write
 
 MAX_MEMBERS = 1000
 MAX_MEMBERSHIPS = 100
 """Of one person. They are all read when the person signs in."""
-
-_ATTEMPTS = 10
 
 
 class Member(NamedTuple):
@@ -117,7 +116,8 @@ def _require(context: Context, caller: Caller, right: Right, name: str) -> None:
 def _change(context: Context, caller: Caller, name: str, person: str, access: Access | None) -> None:
     """Give a person this access, or none. What is already so writes nothing."""
     keys = workspaces.membership_keys(name, person)
-    for _ in range(_ATTEMPTS):
+
+    def attempt() -> None:
         items = context.store.get_many(KEYS, keys)
         # The two items differ only after changes in two regions at once. Then both are written again.
         stored = [items.get(key, {}).get("access") for key in keys]
@@ -131,12 +131,9 @@ def _change(context: Context, caller: Caller, name: str, person: str, access: Ac
                 writes.append(Put(KEYS, key.item(workspace=name, person=person, access=access), {"access": old}))
             else:
                 writes.append(Delete(KEYS, key, {"access": old}))
-        try:
-            context.store.write(*writes, _event(context, caller, name, person, stored[0], access))
-        except Conflict:
-            continue
-        return
-    raise Unavailable("Other changes to this member keep coming first. Try again.", "throttled")
+        context.store.write(*writes, _event(context, caller, name, person, stored[0], access))
+
+    conflicts.retry(attempt, "this member")
 
 
 def _check_room(context: Context, name: str, person: str) -> None:

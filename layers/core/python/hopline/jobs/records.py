@@ -16,8 +16,9 @@ from hopline.errors import Unavailable
 from hopline.events.records import Actor, record
 from hopline.model.layout import digest
 from hopline.model.link import Role
+from hopline.storage import conflicts
 from hopline.storage.schema import COUNTERS
-from hopline.storage.store import ABSENT, Conflict, Delete, Item, Key, Put, Store, Write, walk
+from hopline.storage.store import ABSENT, Delete, Item, Key, Put, Store, Write, walk
 
 QUEUE = "jobs"
 STEP = 100
@@ -30,7 +31,6 @@ LOST_AFTER = 4 * MINUTE
 
 _RUNNING = "jobs"
 _ID = re.compile(r"job_[0-9A-Za-z]{24}(?:_([a-z0-9-]{1,40}))?")
-_ATTEMPTS = 20
 _MISSING = "A part of the job is missing from the store."
 
 
@@ -145,10 +145,11 @@ def add(store: Store, job: Job, order: Item, events: Sequence[Put]) -> None:
 
 def update(store: Store, job_id: str, rule: Callable[[Job], Job], along: Sequence[Write] = ()) -> Job:
     """Write what `rule` makes of the job, and return the job. If nothing changes, `along` is not written either."""
-    for _ in range(_ATTEMPTS):
+
+    def attempt() -> Job:
         old = read(store, job_id)
         if old is None:
-            break
+            raise Unavailable("The job could not be updated. Try again.")
         new = rule(old)
         if new == old:
             return old
@@ -156,12 +157,10 @@ def update(store: Store, job_id: str, rule: Callable[[Job], Job], along: Sequenc
         writes = [Put(COUNTERS, new.to_item(), {"revision": old.revision}), *along]
         if old.state == "running" and new.state != "running":
             writes += [Delete(COUNTERS, Key(_RUNNING, old.place)), Delete(COUNTERS, _order_key(old))]
-        try:
-            store.write(*writes)
-        except Conflict:
-            continue
+        store.write(*writes)
         return new
-    raise Unavailable("The job could not be updated. Try again.")
+
+    return conflicts.retry(attempt, "the job")
 
 
 def cancel(context: Context, store: Store, job: Job, detail: str, *, by: Actor) -> Job:

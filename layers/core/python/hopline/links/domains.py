@@ -11,14 +11,14 @@ from hopline.errors import Problem, Unavailable
 from hopline.model import domains, layout, lookup
 from hopline.model.domains import FIRST_SET, Bindings, Hosts
 from hopline.regions import homes
+from hopline.storage import conflicts
 from hopline.storage.schema import KEYS, LINKS
-from hopline.storage.store import ABSENT, Conflict, Put
+from hopline.storage.store import ABSENT, Put
 
 MAX_HOSTS_OF_REQUESTS = 100
 """Once the record has so many hosts, it takes only those that the settings name."""
 MAX_SCANNED = 10_000
 """How many items of the links table a function reads for the first record."""
-_ATTEMPTS = 5
 
 
 def bind_settings(context: Context, until: int = 0) -> None:
@@ -97,16 +97,15 @@ def _change(context: Context, change: Callable[[Bindings], Bindings]) -> None:
     store = context.store
     if context.regions and not homes.is_primary(context):
         store = context.regions.stores[context.regions.primary]
-    for _ in range(_ATTEMPTS):
+
+    def attempt() -> Bindings:
         item = store.get(KEYS, domains.KEY)
         stored = Bindings.from_item(item)
         changed = change(stored).with_settings(context.settings)
         if item is None or changed != stored:
             expect = {"revision": item["revision"]} if item else ABSENT
-            try:
-                store.write(Put(KEYS, changed.to_item(secrets.token_hex(8)), expect))
-            except Conflict:
-                continue
-        context.known_hosts.keep(Hosts(context.settings, changed), context.clock())
-        return
-    raise Unavailable("The record of hosts is being changed. Try again.")
+            store.write(Put(KEYS, changed.to_item(secrets.token_hex(8)), expect))
+        return changed
+
+    bindings = conflicts.retry(attempt, "the record of hosts")
+    context.known_hosts.keep(Hosts(context.settings, bindings), context.clock())

@@ -2,9 +2,8 @@
 
 import re
 import secrets
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
@@ -14,10 +13,11 @@ from hopline.access.caller import SERVICE, Caller
 from hopline.access.rights import Right
 from hopline.clock import to_datetime
 from hopline.context import Context
-from hopline.errors import Invalid, Problem, Unavailable
+from hopline.errors import Invalid, Problem
 from hopline.events.records import record
 from hopline.links.site import Site
 from hopline.model.fields import Input, Owner
+from hopline.storage import conflicts
 from hopline.storage.schema import KEYS
 from hopline.storage.store import Conflict, Delete, Put, Write
 from hopline.telemetry import Metric
@@ -29,8 +29,6 @@ MAX_IN_ALL = 1000
 TESTED = "webhook.tested"
 
 _ID = re.compile(ID_PREFIX + "[0-9a-f]{20}")
-_TRIES = 5
-_Result = TypeVar("_Result")
 
 
 def _known_types(types: list[str]) -> list[str]:
@@ -127,7 +125,7 @@ def delete(context: Context, caller: Caller, webhook_id: str) -> None:
             record(context, caller, "webhook.deleted", subject=webhook.id, owner=webhook.owner, before=webhook.summary),
         )
 
-    _until_written(attempt)
+    conflicts.retry(attempt, "the webhooks")
 
 
 def resume(context: Context, caller: Caller, webhook_id: str) -> resources.Webhook:
@@ -147,7 +145,7 @@ def resume(context: Context, caller: Caller, webhook_id: str) -> resources.Webho
         primary_store(context).write(*_change(context, caller, "webhook.resumed", resumed))
         return resumed
 
-    return _view(_until_written(attempt))
+    return _view(conflicts.retry(attempt, "the webhooks"))
 
 
 def stop(context: Context, webhook: Webhook, cause: str) -> None:
@@ -193,15 +191,6 @@ def _find(context: Context, caller: Caller, webhook_id: str) -> Webhook:
     if webhook is None or not rights.may(caller, Right.RUN_WEBHOOKS, webhook.owner):
         raise Problem("not_found", "There is no such webhook.")
     return webhook
-
-
-def _until_written(attempt: Callable[[], _Result]) -> _Result:
-    for _ in range(_TRIES):
-        try:
-            return attempt()
-        except Conflict:
-            continue
-    raise Unavailable("Other webhooks are being changed at the same time. Try again.")
 
 
 def _view(webhook: Webhook) -> resources.Webhook:

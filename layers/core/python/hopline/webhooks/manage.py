@@ -62,7 +62,7 @@ def create(context: Context, caller: Caller, site: Site, request: NewWebhook) ->
         started_at=now,
         owner=owner,
     )
-    _until_written(lambda: _add(context, caller, makers.bound_to(webhook, maker)))
+    conflicts.retry(lambda: _add(context, caller, makers.bound_to(webhook, maker)), "the webhooks")
     return resources.CreatedWebhook(secret=webhook.secret, **dict(_view(webhook)))
 
 

@@ -17,7 +17,7 @@ from hopline.ports import ClearEdge, FindThreats, IdentityProvider, Send, Shared
 from hopline.settings import Settings
 from hopline.storage.objects import NoObjects, Objects
 from hopline.storage.queries import Queries
-from hopline.storage.store import Store
+from hopline.storage.store import Key, Store
 from hopline.telemetry import Telemetry
 
 
@@ -44,6 +44,8 @@ class Context:
     """Each owner's reads of the API in this process."""
     usages: Usages = field(default_factory=Usages)
     """The bytes that each owner has stored this month, as far as this process knows."""
+    finished: set[Key] = field(default_factory=set)
+    """The markers of work that is done once, which this process has seen finished and need not read again."""
     queues: Mapping[str, Send] = field(default_factory=dict)
     """The queues that this function may send to, by their workers' names. One whose worker does not run is absent."""
     shared_cache: SharedCache | None = None

@@ -25,7 +25,7 @@ UP_TO_DATE = 2 * HOUR
 
 _RESTORED = Key("progress", "restored")
 _INGESTED = Key("progress", "ingested")
-_COUNTED = Key("progress", "all")
+COUNTED = Key("progress", "all")
 
 
 class Span(NamedTuple):
@@ -54,11 +54,11 @@ def ingested_through(context: Context) -> int | None:
 def counted(context: Context, through: int | None) -> None:
     """Note that every record delivered up to then is in the archive and the click table."""
     if through is not None:
-        context.clicks.write(Put(CLICKS, _COUNTED.item(through=through)))
+        context.clicks.write(Put(CLICKS, COUNTED.item(through=through)))
 
 
 def fresh_as_of(context: Context) -> int | None:
-    return _read(context, _COUNTED)
+    return _read(context, COUNTED)
 
 
 def note_restore(context: Context) -> None:

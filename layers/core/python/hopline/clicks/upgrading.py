@@ -1,0 +1,36 @@
+"""Says whether counts that an older version stored are still on their way to the archive. `upgrade` moves them."""
+
+from typing import Literal
+
+from hopline.clicks import freshness
+from hopline.context import Context
+from hopline.storage.schema import CLICKS, FORMAT
+from hopline.storage.store import Key
+
+MARKER = Key("upgrade", "counts")
+
+Stage = Literal["copying", "tidying", "done"]
+"""They follow in this order, and never go back: a restore converts its own counts before the deployment opens."""
+
+
+def is_upgrading(context: Context) -> bool:
+    """Say whether the archive still lacks counts from before an upgrade, so that any sum of it may be too low."""
+    return _stage(context) == "copying"
+
+
+def has_old_counts(context: Context) -> bool:
+    """Say whether the click table may still hold more than totals, such as a link's variants."""
+    return _stage(context) != "done"
+
+
+def _stage(context: Context) -> Stage:
+    if MARKER in context.finished:
+        return "done"
+    items = context.clicks.get_many(CLICKS, [MARKER, freshness.COUNTED])
+    if MARKER not in items:  # the fold's first run is still to come
+        was_older_here = items.get(freshness.COUNTED, {}).get("format", FORMAT) < FORMAT
+        return "copying" if was_older_here else "done"
+    stage: Stage = items[MARKER]["stage"]
+    if stage == "done":
+        context.finished.add(MARKER)
+    return stage

@@ -3,7 +3,6 @@ import pytest
 from hopline.clicks.records import HEARTBEAT
 from hopline.clock import DAY, HOUR
 from hopline.errors import Unavailable
-from hopline.storage.schema import CLICKS
 from tests.support.backends import MotoBackend
 from tests.support.clicks import IPHONE, Stream
 from tests.support.service import DESTINATION, Service, moment, refusal
@@ -51,13 +50,13 @@ def test_a_range_is_widened_to_whole_buckets_and_takes_an_unencoded_plus(service
 def test_country_and_device_filter_together(service, stream, link):
     stream.send(stream.line(link), stream.line(link, agent=IPHONE), stream.line(link, agent=IPHONE, country="VN"))
     report = service.admin.report(link, country="DE", device="mobile")
-    assert (report["clicks"], report["by"]["country"], report["by"]["browser"]) == (1, {"DE": 1}, {})
+    assert (report["clicks"], report["by"]["country"], report["by"]["browser"]) == (1, {"DE": 1}, {"Mobile Safari": 1})
 
 
 def test_a_bad_range_bucket_or_zone_is_named(service, link):
     queries = {
         "tz": ["tz=Mars/Olympus", "tz=../../etc/passwd", "tz=Europe"],
-        "bucket": ["bucket=week", "bucket=hour&from=2030-01-01"],
+        "bucket": ["bucket=week"],
         "from": ["from=yesterday", "from=2030-02-30", "from=2030-02-01T00:00:00", "from=2031-01-01", "from=1999-01-01"],
         "to": ["to=9999-12-31", "to=0001-01-01"],
         "country": ["country=Germany"],
@@ -75,36 +74,24 @@ def test_a_proxys_code_for_no_country_is_unknown(service, stream, link):
     assert service.admin.report(link)["by"]["country"] == {"unknown": 4, "DE": 1}
 
 
-def test_hours_become_days_then_expire_and_the_total_stays(service, stream, link):
+def test_hours_last_as_long_as_clicks_do_and_the_total_for_good(service, stream, link):
     every_hour(stream, link, "2030-02-27T00:00:00Z", 50)
-    before = service.admin.report(link)
-    service.clock.advance(40 * 86_400)
-    hours = [item for item in service.store.scan(CLICKS) if "hour" in item and item["sk"] != "head"]
-    assert len(hours) == 49
-    assert all(item["ttl"] * 10**6 < service.clock.now for item in hours)
-    assert service.admin.report(link, to="2030-03-01") == before
-    for zone in "Pacific/Auckland", "America/Los_Angeles":
-        assert [clicks for _, clicks in series(service, link, "2030-02-27", "2030-03-01", tz=zone)] == [24, 24, 2]
-
+    service.clock.advance(400 * 86_400)
     stream.send(stream.line(link, at=moment("2030-02-27T05:00:00Z")))
-    assert series(service, link, "2030-02-27", "2030-02-27") == [("02-27T00:00", 25)]
-    service.clock.advance(760 * 86_400)
-    assert all(item["ttl"] * 10**6 < service.clock.now for item in service.store.scan(CLICKS) if "day" in item)
+    hours = series(service, link, "2030-02-27", "2030-02-27", bucket="hour")
+    assert [clicks for _, clicks in hours] == [1] * 5 + [2] + [1] * 18
+    service.clock.advance(400 * 86_400)
     assert (service.admin.report(link, to="2030-03-01")["clicks"], service.admin.read(link)["clicks"]) == (0, 51)
 
 
-def test_a_years_query_and_a_page_of_a_hundred_cost_a_few_reads(sqlite_service):
+def test_a_page_of_a_hundred_totals_costs_a_few_reads(sqlite_service):
     service, stream, calls = sqlite_service, Stream(sqlite_service), []
-    service.configure({"queries": None})
     batch = {"links": [{"destination": DESTINATION, "imported_clicks": 5}] * 100}
     links = [result["link"] for result in service.admin.post("/v1/links/batch", json=batch).json()["results"]]
     stream.send(*(stream.line(links[0], at=service.clock.now - day * DAY) for day in range(0, 365, 28)))
     stream.send(*(stream.line(link) for link in links[1:]))
     service.admin.read(links[0])  # the first request also reads the hosts, and looks for a restore
     service.around = lambda name, call: calls.append(name) or call()
-    assert service.admin.report(links[0], **{"from": "2029-03-01"})["clicks"] == 14
-    assert calls == ["get", "get_many", "get_many", "query"]
-    calls.clear()
     assert sorted(link["clicks"] for link in service.admin.links(limit=100)) == [6] * 99 + [19]
     assert calls[-1] == "get_many"
     assert set(calls[:-1]) == {"query"}

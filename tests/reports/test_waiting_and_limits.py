@@ -2,12 +2,12 @@ import pytest
 
 from hopline.clicks import freshness
 from hopline.errors import Unavailable
-from hopline.links.tags import MAX_CAMPAIGN
 from hopline.reports.asking import READS_FOR_EACH_QUERY
 from hopline.storage.queries import Pending, TooLarge, TooMany
+from tests.support.background import update_catalogue
 from tests.support.clicks import Stream
 from tests.support.reports import WatchedQueries, get
-from tests.support.service import DESTINATION, refusal
+from tests.support.service import refusal
 
 
 @pytest.fixture
@@ -15,31 +15,15 @@ def link(sqlite_service):
     link = sqlite_service.admin.shorten(tags=["sms"])
     stream = Stream(sqlite_service)
     stream.send(stream.line(link))
+    update_catalogue(sqlite_service)
     return link
 
 
-def test_a_released_request_is_answered_without_the_archive(sqlite_service, link):
+def test_a_links_report_waits_or_fails_rather_than_leave_a_figure_out(sqlite_service, link):
     queries = WatchedQueries(sqlite_service, passes=0)
-    for queries.failure in Pending(), Unavailable(), TooMany(), TooLarge("a minute"), RuntimeError():
+    for queries.failure, status in (Pending(), 202), (Unavailable(), 503), (TooMany(), 429):
         for target in f"/v1/links/{link['id']}/analytics", "/v1/analytics?tag=sms&from=2030-02-01&country=DE":
-            response = sqlite_service.admin.get(target)
-            assert response.status_code == 200
-            report = response.json()
-            assert report["by"]["country"] == {"DE": 1}
-            assert report["visitors"] is None
-            assert report["top"] is None
-            assert report["by"]["source"] is None
-
-
-def test_only_a_campaign_that_the_click_table_can_answer_never_waits(sqlite_service):
-    admin = sqlite_service.admin
-    WatchedQueries(sqlite_service, passes=0)
-    for _ in range(MAX_CAMPAIGN // 100):
-        admin.post("/v1/links/batch", json={"links": [{"destination": DESTINATION, "tags": ["big"]}] * 100})
-    assert admin.get("/v1/analytics?tag=big").status_code == 200
-    assert admin.get("/v1/analytics?tag=big&format=csv").status_code == 202
-    admin.shorten(tags=["big"])
-    assert admin.get("/v1/analytics?tag=big").status_code == 202
+            assert sqlite_service.admin.get(target).status_code == status
 
 
 @pytest.mark.parametrize("path", ["/v1/analytics", "/v1/clicks"])
@@ -64,7 +48,7 @@ def test_a_query_past_its_limit_is_refused(sqlite_service):
     assert sqlite_service.admin.get("/v1/analytics").json()["code"] == "query_too_large"
 
 
-def test_a_query_counts_as_many_reads_but_a_released_request_as_one(sqlite_service):
+def test_a_query_counts_as_many_reads_but_a_few_links_report_as_one(sqlite_service):
     sqlite_service.configure(read_rate_limit=READS_FOR_EACH_QUERY)
     ana = sqlite_service.member("ana")
     link = ana.shorten()
@@ -78,7 +62,7 @@ def test_a_bad_parameter_is_named(sqlite_service, link):
     cases = {
         "/v1/analytics": [*shared, "top=1001", "format=xml", "kind=bot"],
         "/v1/clicks": [*shared, "limit=1001", "limit=0", "kind=all", "bucket=day", "cursor=", f"cursor={'0' * 40}"],
-        f"/v1/links/{link['id']}/analytics": ["source=qr", "top=5"],
+        f"/v1/links/{link['id']}/analytics": [*shared, "top=1001", "format=xml", "kind=bot"],
     }
     for path, queries in cases.items():
         for query in queries:

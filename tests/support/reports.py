@@ -117,9 +117,10 @@ def figures(report):
 
 
 def get(client, path="/v1/analytics", **query):
-    response = client.get(path, params=query)
-    while response.status_code == 202:
+    for _ in range(20):
         response = client.get(path, params=query)
+        if response.status_code != 202:
+            break
     assert response.status_code == 200, response.text
     return response.json()
 

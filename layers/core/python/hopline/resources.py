@@ -84,11 +84,11 @@ class HistoryEntry(BaseModel):
 class Bucket(BaseModel):
     start: datetime
     clicks: int
-    visitors: int | None = Field(None, description="Null where the report cannot tell them.")
+    visitors: int
 
 
 class Breakdowns(BaseModel):
-    """Clicks by value, largest first. Those that may be null come from the archive, and are null if it is late."""
+    """Clicks by value, largest first."""
 
     country: dict[str, int]
     device: dict[str, int]
@@ -96,13 +96,13 @@ class Breakdowns(BaseModel):
     os: dict[str, int]
     referrer: dict[str, int]
     variant: dict[str, int] = Field(description="By destination, for one link that has or had a split.")
-    tag: dict[str, int] | None = Field(None, description="A click counts under each of its link's present tags.")
-    owner: dict[str, int] | None = None
-    domain: dict[str, int] | None = None
-    source: dict[str, int] | None = None
-    utm_source: dict[str, int] | None = None
-    utm_medium: dict[str, int] | None = None
-    utm_campaign: dict[str, int] | None = None
+    tag: dict[str, int] = Field(description="A click counts under each of its link's present tags.")
+    owner: dict[str, int]
+    domain: dict[str, int]
+    source: dict[str, int]
+    utm_source: dict[str, int]
+    utm_medium: dict[str, int]
+    utm_campaign: dict[str, int]
 
 
 class TopLink(BaseModel):
@@ -116,10 +116,10 @@ class Report(BaseModel):
     clicks: int
     bots: int
     refused: int
-    visitors: int | None = Field(None, description="People, counted once a UTC day. Null if the archive is late.")
+    visitors: int = Field(description="People, counted once a UTC day.")
     series: list[Bucket]
     by: Breakdowns
-    top: list[TopLink] | None = Field(None, description="Most clicks first. Null if the archive is late.")
+    top: list[TopLink] = Field(description="Most clicks first.")
     fresh_as_of: datetime | None = Field(description="Every record delivered by then is counted. Null: not yet known.")
 
 

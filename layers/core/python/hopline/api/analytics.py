@@ -1,31 +1,30 @@
 """The routes that report clicks."""
 
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel
+
 from hopline import resources
 from hopline.api.routing import Call, Routes, json_reply
-from hopline.clicks.buckets import ReportQuery
 from hopline.edge.gateway import Reply, reply
 from hopline.reports import analytics, clicks
-from hopline.reports.requests import AnalyticsQuery, ClickQuery
+from hopline.reports.requests import AnalyticsQuery, ClickQuery, LinkAnalyticsQuery
 from hopline.storage.queries import Pending
 
 RETRY_AFTER_SECONDS = 1
 
+_REPORT: dict[int, type[BaseModel] | None] = {200: resources.Report, 202: resources.NotReady}
+
 routes = Routes()
 
 
-@routes.on("GET", "/v1/links/{id}/analytics", {200: resources.Report}, query=ReportQuery)
-def get_link_analytics(call: Call, query: ReportQuery) -> Reply:
-    """Report a link's clicks. The default is the last 30 days."""
-    return json_reply(200, analytics.link_report(call.context, call.caller, call.site, call.path_id, query))
+@routes.on("GET", "/v1/links/{id}/analytics", _REPORT, query=LinkAnalyticsQuery, media_types=("text/csv",))
+def get_link_analytics(call: Call, query: LinkAnalyticsQuery) -> Reply:
+    """Report a link's clicks, as `/v1/analytics?link={id}` does. The default is the last 30 days."""
+    return get_campaign_analytics(call, AnalyticsQuery.model_construct(link=call.path_id, **dict(query)))
 
 
-@routes.on(
-    "GET",
-    "/v1/analytics",
-    {200: resources.Report, 202: resources.NotReady},
-    query=AnalyticsQuery,
-    media_types=("text/csv",),
-)
+@routes.on("GET", "/v1/analytics", _REPORT, query=AnalyticsQuery, media_types=("text/csv",))
 def get_campaign_analytics(call: Call, query: AnalyticsQuery) -> Reply:
     """Report the clicks of any number of links. Without a filter, they are the caller's own, or an admin's all."""
     try:
@@ -38,7 +37,7 @@ def get_campaign_analytics(call: Call, query: AnalyticsQuery) -> Reply:
     from hopline.api.report_csv import as_csv
 
     headers = {"content-type": "text/csv; charset=utf-8", "content-disposition": 'attachment; filename="report.csv"'}
-    return reply(200, headers, as_csv(report))
+    return reply(200, headers, as_csv(report, ZoneInfo(query.tz)))
 
 
 @routes.on("GET", "/v1/clicks", {200: resources.ClickPage, 202: resources.NotReady}, query=ClickQuery)
@@ -51,5 +50,5 @@ def list_clicks(call: Call, query: ClickQuery) -> Reply:
 
 
 def _not_ready() -> Reply:
-    body = resources.NotReady(detail="The query is still running. Send the same request again.")
+    body = resources.NotReady(detail="The answer is not ready yet. Send the same request again.")
     return json_reply(202, body, {"retry-after": str(RETRY_AFTER_SECONDS)})

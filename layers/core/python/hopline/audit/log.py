@@ -15,12 +15,12 @@ from hopline.access import rights
 from hopline.access.caller import Caller
 from hopline.access.rights import Right
 from hopline.audit.entries import entry_view
-from hopline.clicks.buckets import RangeQuery, exact_range
 from hopline.clock import DAY
 from hopline.context import Context
 from hopline.errors import Damaged, Invalid
 from hopline.events.records import EXPIRED, HOPLINE, ID_PATTERN, Event, id_bound, shards_of
 from hopline.model.fields import Input, Owner
+from hopline.reports.buckets import RangeQuery, exact_range
 from hopline.search import cursors
 from hopline.storage.schema import BY_ACTOR, BY_EVENT_OWNER, BY_FORMER_OWNER, BY_SHARD, EVENTS, Index
 from hopline.storage.store import Item, Key, Store, walk

@@ -10,9 +10,6 @@ from hopline.model import typed_times
 from hopline.model.typed_times import When
 from hopline.resources import AuditEntry, Click, Link, Report
 
-_LINK_REPORT_PARAMETERS = {"from", "to", "bucket", "tz", "country", "device"}
-"""All that a link's own route takes. It answers from the click table, and so never has to be waited for."""
-
 
 class ReportCalls(LinkCalls):
     def analytics(
@@ -31,8 +28,6 @@ class ReportCalls(LinkCalls):
         if tag:
             link = link or None  # beside a tag, an empty name means no link
         query = _report_query(start, end, tag=tag, **options)
-        if link is not None and query.keys() <= _LINK_REPORT_PARAMETERS:
-            return Report(**self._session.json("GET", self._path(link, "/analytics"), query=query))
         response = self._session.when_ready("/v1/analytics", query | self._link_filter(link))
         return Report(**self._session.decoded(response))
 

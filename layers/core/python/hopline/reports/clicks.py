@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hopline import resources
 from hopline.access.caller import Caller
-from hopline.clicks.buckets import exact_range
 from hopline.clicks.dimensions import OTHER
 from hopline.clock import to_datetime
 from hopline.context import Context
 from hopline.links.site import Site
 from hopline.reports.asking import WAIT_SECONDS, Asker
+from hopline.reports.buckets import exact_range
 from hopline.reports.cursors import Cursor, id_text
 from hopline.reports.pickups import freshness_at_first_request
 from hopline.reports.requests import ClickQuery

@@ -16,11 +16,6 @@ from hopline.storage.schema import COUNTERS
 from hopline.storage.store import Delete, Key, Put
 
 
-def present_freshness(context: Context) -> datetime | None:
-    """Return how fresh the counts are. Call it before reading them, so that they are at least that fresh."""
-    return _as_time(freshness.fresh_as_of(context))
-
-
 @contextmanager
 def freshness_at_first_request(context: Context, caller: Caller, query: Filters) -> Iterator[datetime | None]:
     """Give how fresh the counts were when this was first asked. `Pending` in the block keeps that for the next time."""
@@ -28,7 +23,7 @@ def freshness_at_first_request(context: Context, caller: Caller, query: Filters)
     note = context.store.get(COUNTERS, key)
     moment = note.get("fresh_as_of") if note else freshness.fresh_as_of(context)
     try:
-        yield _as_time(moment)
+        yield None if moment is None else to_datetime(moment)
     except Pending:
         if not note:
             with suppress(Unavailable):  # reports go on when the disk is full
@@ -38,7 +33,3 @@ def freshness_at_first_request(context: Context, caller: Caller, query: Filters)
     if note:
         with suppress(Unavailable):
             context.store.write(Delete(COUNTERS, key))
-
-
-def _as_time(moment: int | None) -> datetime | None:
-    return None if moment is None else to_datetime(moment)

@@ -1,19 +1,19 @@
-"""The parameters of the reports across links."""
+"""The parameters of reports and of the list of single clicks."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from hopline.archive.schema import DIMENSIONS, Kind, Source
-from hopline.clicks.buckets import ReportQuery, VisitQuery
-from hopline.clicks.dimensions import UNKNOWN
+from hopline.clicks.dimensions import UNKNOWN, Device
 from hopline.model.fields import Owner, Prose, Tag
+from hopline.reports.buckets import BucketQuery, RangeQuery
 
 DEFAULT_TOP = 20
 MAX_TOP = 1000
 MAX_PAGE = 1000
 MAX_VALUES = 250
-"""How many values a breakdown from the archive names."""
+"""How many values a breakdown names."""
 
 NONE = "none"
 """Stands for a UTM parameter that the address did not have."""
@@ -23,11 +23,12 @@ UTM = ("utm_source", "utm_medium", "utm_campaign")
 _Text = Annotated[Prose, Field(min_length=1)]
 
 
-class Filters(VisitQuery):
-    link: Annotated[str, Field(min_length=1)] | None = Field(None, description="A link's id.")
+class _FiltersBesideLink(RangeQuery):
     tag: Tag | None = None
     owner: Owner | None = None
     domain: _Text | None = Field(None, description="The host of a short URL.")
+    country: Annotated[str, Field(pattern="^([A-Za-z]{2}|unknown)$")] | None = None
+    device: Device | None = None
     browser: _Text | None = None
     os: _Text | None = None
     referrer: _Text | None = Field(None, description="A host, `direct` or `other`.")
@@ -46,9 +47,17 @@ class Filters(VisitQuery):
         return wanted
 
 
-class AnalyticsQuery(Filters, ReportQuery):
+class Filters(_FiltersBesideLink):
+    link: Annotated[str, Field(min_length=1)] | None = Field(None, description="A link's id.")
+
+
+class LinkAnalyticsQuery(_FiltersBesideLink, BucketQuery):
     top: int = Field(DEFAULT_TOP, ge=0, le=MAX_TOP, description="How many of the most clicked links to list.")
     format: Literal["json", "csv"] = "json"
+
+
+class AnalyticsQuery(Filters, LinkAnalyticsQuery):
+    pass
 
 
 class ClickQuery(Filters):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from hopline import resources
 from hopline.access.caller import Caller
 from hopline.archive.schema import DIMENSIONS
+from hopline.clicks.upgrading import is_upgrading
 from hopline.clock import to_datetime
 from hopline.context import Context
 from hopline.links.site import Site
@@ -15,6 +16,7 @@ from hopline.reports.buckets import Buckets
 from hopline.reports.pickups import freshness_at_first_request
 from hopline.reports.requests import UTM, AnalyticsQuery
 from hopline.reports.scope import Listed, Scope, present_links, scope_of, shows_contents, variant_names
+from hopline.storage.queries import Pending
 
 if TYPE_CHECKING:
     from hopline.reports.totals import Totals
@@ -26,6 +28,8 @@ def report(context: Context, caller: Caller, site: Site, query: AnalyticsQuery) 
 
     scope = scope_of(context, caller, site, query)
     buckets = Buckets.of(query, context.clock())
+    if is_upgrading(context):
+        raise Pending
     reads = 0 if isinstance(scope, Listed) else READS_FOR_EACH_QUERY  # a few links cost no more than the request
     with freshness_at_first_request(context, caller, query) as fresh_as_of:
         ask = Asker(context, caller, WAIT_SECONDS, reads=reads)

@@ -12,11 +12,11 @@ from sqlglot import exp
 
 from hopline.archive.schema import DIMENSIONS
 from hopline.catalogue.schema import present_links
-from hopline.clicks.buckets import Buckets
 from hopline.clock import HOUR
 from hopline.context import Context
 from hopline.model.link import Link
 from hopline.reports.asking import Asker, kept_part
+from hopline.reports.buckets import Buckets
 from hopline.reports.requests import MAX_VALUES
 from hopline.reports.scope import Listed, Scope
 from hopline.reports.selection import DIALECT, Selection, select, since_epoch

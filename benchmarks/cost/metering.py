@@ -94,8 +94,8 @@ class MeteredStore:
     def get(self, table: Table, key: Key) -> Item | None:
         return self.get_many(table, [key]).get(key)
 
-    def get_many(self, table: Table, keys: Sequence[Key]) -> dict[Key, Item]:
-        items = self._store.get_many(table, keys)
+    def get_many(self, table: Table, keys: Sequence[Key], damaged: set[Key] | None = None) -> dict[Key, Item]:
+        items = self._store.get_many(table, keys, damaged)
         self._calls += ceil(len(set(keys)) / BATCH_GET_SIZE / PARALLEL_CALLS)
         for key in set(keys):
             units = _units(size(items.get(key)), READ_UNIT)
@@ -111,7 +111,7 @@ class MeteredStore:
         return items
 
     def scan(self, table: Table, after: Key | None = None) -> Iterator[Item]:
-        """Only the backfills after an upgrade scan, and those are left out of the bill."""
+        """Only an upgrade scans, and that is left out of the bill."""
         return self._store.scan(table, after)
 
     def write(self, *group: Write) -> None:

@@ -73,7 +73,7 @@ class Replica:
     def get(self, table, key):
         return copy.deepcopy(self._table(table).get(key))
 
-    def get_many(self, table, keys):
+    def get_many(self, table, keys, damaged=None):
         return {key: item for key in keys if (item := self.get(table, key))}
 
     def scan(self, table, after=None):

@@ -13,7 +13,7 @@ from hopline.clock import Clock, system_clock
 from hopline.errors import Unavailable
 from hopline.storage.attributes import decode_item, encode, encode_item
 from hopline.storage.breaker import Breaker
-from hopline.storage.damage import DamageLog, is_one_record, is_sound
+from hopline.storage.damage import DamageLog, is_sound
 from hopline.storage.schema import FORMAT, TTL, Index, Table
 from hopline.storage.store import Check, Conflict, Delete, Expect, Item, Key, Outcome, Put, Write
 from hopline.telemetry import Metric, Telemetry
@@ -66,11 +66,11 @@ class DynamoStore:
             raise self._damage.report(table, key)
         return item
 
-    def get_many(self, table: Table, keys: Sequence[Key]) -> dict[Key, Item]:
+    def get_many(self, table: Table, keys: Sequence[Key], damaged: set[Key] | None = None) -> dict[Key, Item]:
         unique = list(dict.fromkeys(keys))
         starts = range(0, len(unique), BATCH_GET_SIZE)
         chunks = [unique[start : start + BATCH_GET_SIZE] for start in starts]
-        batches = self._in_parallel(lambda chunk: self._batch(table, chunk), chunks)
+        batches = self._in_parallel(lambda chunk: self._batch(table, chunk, damaged), chunks)
         return {Key.of(item): item for batch in batches for item in batch}
 
     def _in_parallel(self, run: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> list[_Result]:
@@ -79,7 +79,7 @@ class DynamoStore:
             return list(self._pool.map(run, tasks))
         return [run(task) for task in tasks]
 
-    def _batch(self, table: Table, keys: list[Key]) -> list[Item]:
+    def _batch(self, table: Table, keys: list[Key], damaged: set[Key] | None) -> list[Item]:
         """Read one batch, asking again for the keys that DynamoDB leaves unprocessed.
 
         It also leaves keys when an answer grows too large, so only a round that settles no key counts as throttling.
@@ -90,7 +90,7 @@ class DynamoStore:
         stalled_rounds = 0
         while waiting:
             reply = self._call("batch_get_item", RequestItems={name: {"Keys": waiting, "ConsistentRead": True}})
-            items += self._sound(table, reply["Responses"].get(name, []))
+            items += self._sound(table, reply["Responses"].get(name, []), damaged)
             unprocessed = reply.get("UnprocessedKeys", {}).get(name, {}).get("Keys", [])
             if len(unprocessed) == len(waiting):
                 stalled_rounds += 1
@@ -120,14 +120,13 @@ class DynamoStore:
             request["IndexName"] = index.name
         else:
             request["ConsistentRead"] = True
-        all_or_none = is_one_record(table, partition)
         items: list[Item] = []
         while True:
             reply = self._call("query", Limit=limit - len(items), **request)
             if index and index.keys_only:
                 items += map(decode_item, reply["Items"])
             else:
-                items += self._sound(table, reply["Items"], all_or_none=all_or_none)
+                items += self._sound(table, reply["Items"])
             if len(items) >= limit or "LastEvaluatedKey" not in reply:
                 return items
             request["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
@@ -187,15 +186,15 @@ class DynamoStore:
         )
         return int(reply["Attributes"]["count"]["N"])
 
-    def _sound(self, table: Table, found: list[dict[str, Any]], *, all_or_none: bool = False) -> Iterator[Item]:
-        """Decode the items and leave out damaged ones. With `all_or_none`, raise for those."""
+    def _sound(self, table: Table, found: list[dict[str, Any]], damaged: set[Key] | None = None) -> Iterator[Item]:
+        """Decode the items and leave out damaged ones, whose keys are added to `damaged`."""
         for item in map(decode_item, found):
             if is_sound(table, item):
                 yield item
                 continue
-            error = self._damage.report(table, Key.of(item))
-            if all_or_none:
-                raise error
+            self._damage.report(table, Key.of(item))
+            if damaged is not None:
+                damaged.add(Key.of(item))
 
     def _action(self, write: Write) -> dict[str, Any]:
         """Return the parameters of one write, which serve alone and in a transaction."""

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from hopline.clock import system_clock
 from hopline.errors import Damaged, Unavailable
 from hopline.storage import revisions, sqlite_tables
-from hopline.storage.damage import DamageLog, is_one_record, is_sound
+from hopline.storage.damage import DamageLog, is_sound
 from hopline.storage.reserve import Reserve
 from hopline.storage.schema import FORMAT, LINKS, Index, Table
 from hopline.storage.store import ABSENT, Conflict, Delete, Item, Key, Outcome, Put, Write, holds
@@ -135,12 +135,14 @@ class SqliteStore:
         except sqlite3.Error as error:
             raise _translate(error) from error
 
-    def get_many(self, table: Table, keys: Sequence[Key]) -> dict[Key, Item]:
+    def get_many(self, table: Table, keys: Sequence[Key], damaged: set[Key] | None = None) -> dict[Key, Item]:
         items = {}
         for key in keys:
             try:
                 item = self.get(table, key)
             except Damaged:
+                if damaged is not None:
+                    damaged.add(key)
                 continue
             if item is not None:
                 items[key] = item
@@ -175,10 +177,8 @@ class SqliteStore:
                 item = sound_item(table, key, data)
                 if item and (item.get(partition_name), item.get(sort_name)) == (partition, sort_key):
                     items.append(item)
-                    continue
-                error = self._damage.report(table, key)
-                if is_one_record(table, partition):
-                    raise error
+                else:
+                    self._damage.report(table, key)
             if len(items) >= limit or len(rows) < wanted:
                 break
             # Damaged rows were left out, and a short page would say that nothing is left.

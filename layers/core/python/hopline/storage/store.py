@@ -72,13 +72,13 @@ class Store(Protocol):
 
     Reads see every acknowledged write, except through an index.
     A damaged item is named in the log. `get` raises `Damaged` for it, while `get_many` and `query`
-    leave it out, so that other items are still served. A query of one link's clicks raises too,
-    since its items are added up. In a write, a damaged item never passes for `ABSENT`.
+    leave it out, so that other items are still served. In a write, a damaged item never passes for `ABSENT`.
     """
 
     def get(self, table: Table, key: Key) -> Item | None: ...
 
-    def get_many(self, table: Table, keys: Sequence[Key]) -> dict[Key, Item]: ...
+    def get_many(self, table: Table, keys: Sequence[Key], damaged: set[Key] | None = None) -> dict[Key, Item]:
+        """Return the sound items that exist. The keys of the damaged ones are added to `damaged`."""
 
     def query(
         self,
@@ -99,7 +99,7 @@ class Store(Protocol):
     def scan(self, table: Table, after: Key | None = None) -> Iterator[Item]:
         """Yield every item, of any shape, in an order of the store's own. `after` goes on from an item that it gave.
 
-        This is for tools and backfills: no request scans.
+        This is for tools and upgrades: no request scans.
         """
 
     def write(self, *group: Write) -> None:

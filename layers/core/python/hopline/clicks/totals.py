@@ -1,0 +1,91 @@
+"""Keeps each link's lifetime total and last visit, in one item of the click table. Lists and the sweeper read them.
+
+The item carries the last window that was added to it, so adding a window again changes nothing.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hopline.context import Context
+from hopline.errors import Damaged, Unavailable
+from hopline.storage.parquet import Workspace
+from hopline.storage.schema import CLICKS, FORMAT
+from hopline.storage.store import ABSENT, Conflict, Item, Key, Put, Store
+
+LINKS_AT_ONCE = 2000
+
+_Visits = tuple[str, int, int | None, int]
+"""A link's part of a window: its id, its clicks, the last of those, and its last visit of any kind."""
+
+
+class Total(NamedTuple):
+    clicks: int
+    last_clicked_at: int | None
+
+
+def key(link_id: str) -> Key:
+    return Key(link_id, "head")
+
+
+def read(store: Store, link_ids: Sequence[str]) -> dict[str, Total]:
+    """Return the total of each link. One whose item is damaged is left out."""
+    keys = [key(link_id) for link_id in link_ids]
+    damaged: set[Key] = set()
+    items = store.get_many(CLICKS, keys, damaged) if keys else {}
+    return {each.pk: _total(items.get(each)) for each in keys if each not in damaged}
+
+
+def _total(item: Item | None) -> Total:
+    return Total(item["total"], item.get("last_clicked_at")) if item else Total(0, None)
+
+
+def last_visit(store: Store, link_id: str) -> int | None:
+    """Return a moment after which no visit to a link is counted, of any kind: 0 if it has none, and None if unknown."""
+    try:
+        item = store.get(CLICKS, key(link_id))
+    except Damaged:
+        return None
+    if item is None:
+        return 0
+    return item.get("last_visited_at") if item.get("format") == FORMAT else None
+
+
+def add(context: Context, window: int, workspace: Workspace, table: str) -> None:
+    """Add one window's rows."""
+    result = workspace.db.execute(
+        f"""SELECT link_id, count(*) FILTER (kind = 'click'), epoch_us(max(clicked_at) FILTER (kind = 'click')),
+            epoch_us(max(clicked_at))
+        FROM {table} GROUP BY link_id ORDER BY link_id"""
+    )
+    while links := result.fetchmany(LINKS_AT_ONCE):
+        # An item changes under a writer at most twice: when it is upgraded, and when a twin adds this window.
+        overtaken = _try_to_add(context.clicks, window, links)
+        if overtaken:
+            _try_to_add(context.clicks, window, overtaken)
+
+
+def _try_to_add(store: Store, window: int, links: Sequence[_Visits]) -> list[_Visits]:
+    """Add the visits to the items that lack them, and return those whose item changed meanwhile."""
+    keys = [key(visits[0]) for visits in links]
+    items = store.get_many(CLICKS, keys)
+    stored = [(visits, items.get(each, {})) for visits, each in zip(links, keys, strict=True)]
+    lacking = [(visits, item) for visits, item in stored if item.get("window", 0) < window]
+    outcomes = store.write_each([[_with_visits(item, window, visits)] for visits, item in lacking])
+    for outcome in outcomes:
+        # The store has logged a damaged item. Its clicks are in the archive, and other links must go on.
+        if isinstance(outcome, Unavailable) and not isinstance(outcome, Damaged):
+            raise outcome
+    return [visits for (visits, _), outcome in zip(lacking, outcomes, strict=True) if isinstance(outcome, Conflict)]
+
+
+def _with_visits(stored: Item, window: int, visits: _Visits) -> Put:
+    """Return the write that adds a link's visits. Whatever else the item holds stays, and so does its format."""
+    link_id, clicks, last_clicked_at, last_visited_at = visits
+    item = (stored or key(link_id).item()) | {
+        "window": window,
+        "total": stored.get("total", 0) + clicks,
+        "last_visited_at": max(stored.get("last_visited_at", 0), last_visited_at),
+    }
+    if last_clicked_at:
+        item["last_clicked_at"] = max(stored.get("last_clicked_at", 0), last_clicked_at)
+    return Put(CLICKS, item, {"window": stored.get("window"), "format": stored.get("format")} if stored else ABSENT)

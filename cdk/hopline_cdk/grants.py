@@ -103,7 +103,6 @@ def grant(
         ("manage",    bucket,                       "GetBucketLocation"),
         ("manage",    objects("archive/*"),         "GetObject"),
         ("manage",    objects("catalogue/*"),       "GetObject"),
-        ("manage",    objects("backfill/*"),        "GetObject"),
 
         ("analytics", table(LINKS),                 "BatchGetItem"),
         ("analytics", table(CLICKS),                "BatchGetItem PutItem"),
@@ -118,7 +117,10 @@ def grant(
         ("log_files", objects("batches/*"),         "PutObject"),
         ("log_files", objects("visitor-keys/*"),    "GetObject PutObject"),
 
-        ("fold",      table(CLICKS),                "BatchGetItem PutItem"),
+        ("fold",      table(CLICKS),                "GetItem BatchGetItem PutItem"),
+        # Once, to tell a new deployment from one that is being upgraded.
+        ("fold",      table(CLICKS),                "Scan"),
+        ("fold",      objects("backfill/*"),        "GetObject"),
         ("fold",      table(KEYS),                  "GetItem Query"),
         ("fold",      table(LINKS),                 "BatchGetItem"),
         ("fold",      table(COUNTERS),              "PutItem"),
@@ -126,10 +128,10 @@ def grant(
         ("fold",      objects("archive/*"),         "GetObject PutObject"),
         ("fold",      objects("fold/*"),            "GetObject PutObject DeleteObject"),
 
-        ("compact",   table(CLICKS),                "Scan Query GetItem BatchGetItem PutItem"),
+        ("compact",   table(CLICKS),                "Scan GetItem BatchGetItem PutItem DeleteItem"),
         ("compact",   table(COUNTERS),              "Query"),
         ("compact",   objects("archive/*"),         "GetObject PutObject DeleteObject"),
-        ("compact",   objects("backfill/*"),        "GetObject PutObject DeleteObject"),
+        ("compact",   objects("backfill/*"),        "GetObject DeleteObject"),
         ("compact",   objects("fold/*"),            "GetObject"),
         ("compact",   objects("visitor-keys/*"),    "DeleteObject"),
 
@@ -187,7 +189,6 @@ def grant(
         ("erase",     objects("archive/*"),         "GetObject PutObject"),
         ("erase",     objects("catalogue/*"),       "GetObject PutObject"),
         ("erase",     objects("erasure/*"),         "GetObject PutObject DeleteObject"),
-        ("erase",     objects("backfill/*"),        "GetObject"),
     ]
     # fmt: on
     # The audit log is read from the region's own replica.

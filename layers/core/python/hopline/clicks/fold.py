@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 
 from hopline.archive import files, repair, writing
 from hopline.archive.files import Span
-from hopline.clicks import aggregates, freshness, windows
+from hopline.clicks import freshness, totals, windows
 from hopline.clicks.windows import RECEIPTS, State, Window
 from hopline.clock import DAY, MINUTE, is_within
 from hopline.context import Context
@@ -153,7 +153,7 @@ def _fold_part_without(
             if file.key not in unreadable:
                 _drop_archived(workspace, file)
         written = writing.save_by_day(context, workspace, "new", window.number, hashes)
-        aggregates.add(context, window.number, workspace, "new")
+        totals.add(context, window.number, workspace, "new")
         if listener:
             listener(workspace, "new")
     with suppress(Conflict):  # a twin came first. These files are found as strays, whose rows are all listed

@@ -12,7 +12,7 @@ from hopline.archive import writing
 from hopline.archive.files import Span
 from hopline.catalogue import feed
 from hopline.catalogue import files as catalogue
-from hopline.clicks import backfill
+from hopline.clicks import upgrading
 from hopline.clock import DAY
 from hopline.context import Context
 from hopline.erasure.state import Pass
@@ -58,7 +58,7 @@ def clean_archive(context: Context, work: Pass, until: int) -> bool:
     progress = work.progress
     if progress.next_day is None:
         progress.next_day = min(request.created_at for request in work.requests) // DAY - 1  # clocks may differ
-    if not backfill.is_done(context):  # it may yet add rows with variants
+    if upgrading.is_upgrading(context):  # it may yet add rows with variants
         work.leave_unfinished(work.link_ids)
     hashes = {archive.link_hash(link_id) for link_id in work.link_ids}
     rule = OF_CLICKS._replace(cleaned=writing.in_order(f"({OF_CLICKS.cleaned})"))

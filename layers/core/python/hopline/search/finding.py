@@ -14,7 +14,7 @@ from hopline.access import rights
 from hopline.access.caller import Caller
 from hopline.catalogue import backlog
 from hopline.catalogue import files as catalogue
-from hopline.clicks import backfill, ledger
+from hopline.clicks import totals, upgrading
 from hopline.clock import DAY
 from hopline.context import Context
 from hopline.errors import Problem, Unavailable
@@ -164,7 +164,7 @@ class Search:
     @cached_property
     def _click_days(self) -> range:
         """Return the archive's days, or none while it lacks the counts from before an upgrade."""
-        if not backfill.is_done(self._context):
+        if upgrading.is_upgrading(self._context):
             return range(0)
         moments = kept_part(self._context, range(2**62))
         return range(moments.start // DAY, moments.stop // DAY)
@@ -266,9 +266,9 @@ class Search:
     def _with_clicks(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, int]]:
         remaining = iter(entries)
         while chunk := list(islice(remaining, _TOTALS_AT_ONCE)):
-            totals = ledger.totals(self._context.clicks, [entry.link.id for entry in chunk])
+            counted = totals.read(self._context.clicks, [entry.link.id for entry in chunk])
             for entry in chunk:
-                total = totals.get(entry.link.id)
+                total = counted.get(entry.link.id)
                 yield entry, entry.link.imported_clicks + (total.clicks if total else 0)
 
     def _first(self, entries: Iterable[Entry], after: str | None) -> list[Entry]:

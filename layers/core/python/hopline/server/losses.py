@@ -109,7 +109,7 @@ def _loss_of_clicks(database: Path) -> str | None:
 
 
 def _has_archived_counts(database: Path) -> bool:
-    """Say whether the fold has added to a count. Counts of format 1 have no window, and need no archive."""
+    """Say whether any total rests on the archive, as one with a window does."""
     if _absence(database):
         return False
     window = "CASE WHEN json_valid(item) THEN json_extract(item, '$.window') END"

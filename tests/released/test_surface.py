@@ -11,6 +11,9 @@ RELEASES = sorted(Path(__file__).parent.glob("*.txt"))
 REMOVED_ON_PURPOSE = ("ApiANYapp98F8A536", "ApiANYappManagePermissionC3B0CD72")
 """Resources that hold nothing. `/app` may be a link's name, so the default route takes it."""
 
+NEVER_NULL = ("model Report has visitors:", "model Report has top:", "model Bucket has ", "model Breakdowns has ")
+"""Fields of answers that were null when they were late. A program that allows for null also reads a value."""
+
 facts_of_today = cache(surface.facts)
 
 
@@ -21,6 +24,7 @@ def released(request):
 
 def test_all_that_a_release_offered_is_still_there(released):
     offered = {fact for fact in released if REQUIRES not in fact and not fact.endswith(REMOVED_ON_PURPOSE)}
+    offered -= {fact for fact in offered if fact.startswith(NEVER_NULL) and fact.endswith(": null")}
     assert sorted(offered - facts_of_today()) == []
 
 

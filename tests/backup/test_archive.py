@@ -5,8 +5,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from hopline.archive import files
-from hopline.backup import archive_source, file_format, reconcile, restoration, source
+from hopline.backup import archive_source, file_format, restoration
 from hopline.clicks import backfill, visitors, windows
 from hopline.clock import DAY, HOUR
 from hopline.errors import ToolError, Unavailable
@@ -25,8 +24,7 @@ def undisturbed(name, call):
 
 
 @pytest.fixture
-def new_service(tmp_path, monkeypatch):
-    monkeypatch.setattr(reconcile, "PAUSE_SECONDS", 0)
+def new_service(tmp_path):
     numbers = itertools.count()
     with ExitStack() as stack:
 
@@ -44,11 +42,9 @@ def file(tmp_path):
 
 
 def back_up(service, file):
-    damaged = []
-    records = source.records(service.store, service.store, damaged)
-    entries = archive_source.entries(service.context("manage").objects, damaged)
-    file_format.write(file, records, service.clock(), entries=entries, replace=True)
-    return damaged
+    with archive_source.contents(service.context("manage")) as contents:
+        file_format.write(file, contents, service.clock(), replace=True)
+    return contents.lost
 
 
 def restore(service, file):
@@ -151,7 +147,6 @@ def test_files_that_compaction_replaces_during_the_backup_are_saved_once(new_ser
     original, service = new_service(), new_service()
     link = with_two_files(original)
     original.run_scheduled("fold")
-    backfill.run(original.context("compact"), original.clock.now + HOUR)
     fetches = itertools.count(1)
 
     def compact_before_the_second_file(name, call):
@@ -165,7 +160,6 @@ def test_files_that_compaction_replaces_during_the_backup_are_saved_once(new_ser
     original.around = compact_before_the_second_file
     assert back_up(original, file) == []
     restore(service, file)
-    assert len(list(service.backend.objects.keys(files.FILES))) == 1
     assert clicks_on(service, link) == 2
 
 
@@ -192,7 +186,6 @@ def test_a_backup_during_the_backfill_restores_each_earlier_count_once(new_servi
     back_up(original, file)
     service.clock.now = original.clock.now
     restore(service, file)
-    assert backfill.is_done(service.context("compact")) == finishes
     service.run_scheduled("compact")
     assert upgrade.archived_counts(service) == upgrade.AFTER_BATCHES
 
@@ -205,18 +198,6 @@ def test_a_backup_holds_no_visitor_key_and_no_catalogue(new_service, file):
     back_up(service, file)
     with file_format.read(file) as backup:
         assert {path.name for path in backup.objects.root.iterdir()} == {"archive", "fold"}
-
-
-def test_a_lost_file_is_reported_and_the_rest_is_saved(hopline, new_service, file):
-    original, service = new_service(), new_service()
-    link = with_two_files(original)
-    lost, _ = original.backend.objects.keys(files.FILES)
-    original.backend.objects.delete([lost])
-    run = hopline("backup", file, "--data", original.store.path.parent)
-    assert run.code == 1
-    assert lost in run.err.replace("\n", "")
-    restore(service, file)
-    assert clicks_on(service, link) == 1
 
 
 def test_an_outage_is_not_taken_for_a_lost_file(new_service, file):
@@ -238,13 +219,14 @@ def test_an_outage_is_not_taken_for_a_lost_file(new_service, file):
 def test_an_object_of_several_pieces_comes_back_whole(file, monkeypatch, size):
     monkeypatch.setattr(file_format, "PIECE_BYTES", 4)
     content = bytes(range(size))
-    file_format.write(file, [], 0, entries=[(windows.STATE, b"an earlier one"), (windows.STATE, content)])
+    entries = [(windows.STATE, b"an earlier one"), (windows.STATE, content)]
+    file_format.write(file, file_format.Contents([], entries), 0)
     with file_format.read(file) as backup:
         assert backup.objects.get(windows.STATE).data == content
 
 
 @pytest.mark.parametrize("key", ["archive/../fold/state.json", "visitor-keys/day=2030-03-01", "archive/"])
 def test_a_key_that_no_backup_holds_is_refused(file, key):
-    file_format.write(file, [], 0, entries=[(key, b"")])
+    file_format.write(file, file_format.Contents([], [(key, b"")]), 0)
     with pytest.raises(ToolError, match="damaged"), file_format.read(file):
         pass

@@ -4,11 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from hopline.backup import file_format, reconcile, source
-from hopline.clicks.ledger import head_key
+from hopline.backup import file_format, source
 from hopline.errors import Unavailable
-from hopline.storage.schema import CLICKS, LINKS
-from tests.support.clicks import Stream
+from hopline.storage.schema import LINKS
 from tests.support.story import SPRING
 
 
@@ -57,39 +55,6 @@ def test_tags_and_history_follow_the_link_as_it_was_scanned(sqlite_service):
     admin.edit(link, tags=["web"])
     seen = [item for item in before if "id" in item] + [item for item in store.scan(LINKS) if "id" not in item]
     assert unordered(contents(torn(store, LINKS, seen), LINKS)) == before
-
-
-def test_a_head_scanned_without_the_hour_that_left_it_is_read_again(sqlite_service):
-    service, stream = sqlite_service, Stream(sqlite_service)
-    link = service.admin.shorten()
-    for _ in range(2):
-        stream.send(stream.line(link))
-        service.clock.advance(3600)
-    day, hour, head = (item for item in service.store.scan(CLICKS) if item["pk"] == link["id"])
-    assert contents(torn(service.store, CLICKS, [head]), CLICKS) == [day, hour, head]
-
-
-def test_items_that_add_up_are_not_read_again(sqlite_service):
-    service, stream = sqlite_service, Stream(sqlite_service)
-    link = service.admin.shorten()
-    for _ in range(3):
-        stream.send(stream.line(link))
-        service.clock.advance(3600)
-    items = [item for item in service.store.scan(CLICKS) if item["pk"] == link["id"]]
-    only_scans = SimpleNamespace(scan=lambda table: items if table is CLICKS else [])
-    assert contents(only_scans, CLICKS) == items
-
-
-def test_a_link_that_the_fold_has_half_written_is_read_again(sqlite_service, monkeypatch):
-    monkeypatch.setattr(reconcile, "PAUSE_SECONDS", 0)
-    service, stream = sqlite_service, Stream(sqlite_service)
-    link = service.admin.shorten()
-    stream.send(stream.line(link))
-    old_head = service.store.get(CLICKS, head_key(link["id"]))
-    service.clock.advance(3600)
-    stream.send(stream.line(link))
-    day, hour, head = (item for item in service.store.scan(CLICKS) if item["pk"] == link["id"])
-    assert list(reconcile.between_windows([day, hour, old_head], service.store)) == [day, hour, head]
 
 
 @pytest.mark.parametrize("error", [Unavailable, KeyboardInterrupt])

@@ -78,7 +78,7 @@ def test_a_stack_of_format_1_has_no_bucket_or_events_and_takes_only_a_backup_wit
         backend.store.client.delete_table(TableName=EVENTS.full_name("hopline"))
         file_format.write(tmp_path / "events.gz", [(EVENTS, {"pk": "lk_a", "sk": "ev_1"})], 0)
         assert "has an audit log" in hopline("restore", "--backup", tmp_path / "events.gz", "--stack", "Hopline").err
-        file_format.write(tmp_path / "newer.gz", [], 0, entries=[("batches/one", b"")])
+        file_format.write(tmp_path / "newer.gz", file_format.Contents([], [("batches/one", b"")]), 0)
         assert "Upgrade it" in hopline("restore", "--backup", tmp_path / "newer.gz", "--stack", "Hopline").err
         assert hopline("restore", "--backup", SAMPLE, "--stack", "Hopline").code == 0
         assert "clicks 4" in hopline("backup", tmp_path / "again.gz", "--stack", "Hopline").out

@@ -77,7 +77,7 @@ def test_a_stream_that_fails_part_way_verifies_neither_here_nor_with_gzip():
 
     stream = io.BytesIO()
     with pytest.raises(Unavailable):
-        file_format.write_stream(stream, records(), now=0)
+        file_format.write_stream(stream, file_format.Contents(records()), now=0)
     with pytest.raises(ToolError, match="cut short"):
         file_format.verify(io.BytesIO(stream.getvalue()), "It")
     with pytest.raises(EOFError):

@@ -4,15 +4,17 @@ Whether a file counts is told from its rows: one whose rows are all in the liste
 holds clicks that the day has lost.
 """
 
+import math
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from hopline.archive import files, writing
 from hopline.archive.files import LINK_HASHES, Span
+from hopline.clock import DAY
 from hopline.context import Context
 from hopline.storage import parquet
-from hopline.storage.file_table import SUFFIX, File, FileTable, Manifest
+from hopline.storage.file_table import SUFFIX, File, FileTable, ListLost, Manifest
 from hopline.storage.objects import Unreadable
 
 MOST_BYTES_TO_VERIFY = 500_000_000
@@ -22,6 +24,49 @@ Sizes = Mapping[str, int]
 """A day's stored files and summaries, with their sizes."""
 
 _NAME = re.compile(r"(\d+-){6}\w+\.parquet")
+
+
+@dataclass(frozen=True)
+class Holding:
+    """The files that may hold a day's clicks."""
+
+    files: list[File]
+    """The listed ones."""
+    strays: list[File]
+    """Those of which the manifest knows nothing."""
+    is_list_lost: bool = False
+
+
+def holding(context: Context, day: int, counted_window: float = math.inf) -> Holding:
+    """Read a day, and mend nothing. Strays of later windows than `counted_window` are the fold's, and stay out."""
+    table = files.table(context, day)
+    stored = {each.key: each.size for each in context.objects.listing(table.layout.folder) if _holds_clicks(each.key)}
+    try:
+        manifest, is_list_lost = table.read(), False
+    except ListLost:
+        manifest, is_list_lost = Manifest(files=[]), True
+    strays = [file for file in table.strays(manifest, stored) if Span.of(file).window <= counted_window]
+    return Holding(manifest.files, strays, is_list_lost)
+
+
+def holdings(context: Context, counted_window: int, seen: Collection[int]) -> Iterator[tuple[int, Holding]]:
+    """Read every day, and mend nothing. One that was `seen`, and of which nothing is left, holds `lost_day`."""
+    days = files.days(context.objects)
+    for day in days:
+        yield day, holding(context, day, counted_window)
+    first_kept = files.first_kept_day(context)
+    if days and not context.local:  # a command does not know a stack's retention
+        first_kept = max(first_kept, days[0])
+    expected = set(seen) if days or not counted_window else {*seen, counted_window * 1000 // DAY}
+    for day in sorted(expected.difference(days)):
+        if day >= first_kept:
+            yield day, Holding([lost_day(day)], [])
+
+
+def lost_day(day: int) -> File:
+    """Return the file that stands for a day of which nothing is left. It does not exist."""
+    facts = Span(0, 0, LINK_HASHES - 1, 0, 0, 0)
+    return File(f"{files.layout(day).folder}{'-'.join(map(str, facts))}-lost{SUFFIX}", checksum=0)
 
 
 def damaged_files(context: Context, manifest: Manifest, stored: Sizes, *, thoroughly: bool) -> list[File]:
@@ -93,10 +138,8 @@ def settle_strays(context: Context, table: FileTable, stored: Sizes, committed_w
 
 def mark_lost(context: Context, day: int) -> None:
     """List a file that does not exist for a day of which nothing is left, so that it is damaged, and not empty."""
-    table = files.table(context, day)
-    facts = Span(0, 0, LINK_HASHES - 1, 0, 0, 0)
-    lost = File(f"{table.layout.folder}{'-'.join(map(str, facts))}-lost{SUFFIX}", checksum=0)
-    table.change(lambda listed: listed if lost in listed else [*listed, lost])
+    lost = lost_day(day)
+    files.table(context, day).change(lambda listed: listed if lost in listed else [*listed, lost])
 
 
 def give_up(context: Context, file: File) -> None:

@@ -3,68 +3,88 @@
 The backup's click items must be in the table, and its links not yet, so that no new click can be on one of them.
 """
 
-from collections.abc import Sequence
+import glob
 from dataclasses import replace
 
-from hopline.archive import files
-from hopline.archive.files import File
+from hopline.archive import files, repair, writing
+from hopline.archive.files import Span
+from hopline.backup.file_format import Backup
 from hopline.clicks import backfill, batches, fold, windows
 from hopline.context import Context
 from hopline.errors import Unavailable
 from hopline.storage import parquet
-from hopline.storage.folder_objects import FolderObjects
-from hopline.storage.objects import Objects
+from hopline.storage.file_table import File
+from hopline.storage.parquet import Workspace
 from hopline.storage.store import Conflict
 
 
-def restore(saved: FolderObjects, context: Context) -> None:
-    """Copy from `saved`, which is a scratch copy of the backup's objects."""
-    objects = context.objects
-    if windows.State.read(saved).open_window:
+def restore(backup: Backup, context: Context) -> None:
+    saved = replace(context, objects=backup.objects, queues={})
+    state = windows.State.read(backup.objects)
+    while state and state.open_window:
         # Some items hold this window, so it must end under its own number, which the deployment may have passed.
-        fold.advance(replace(context, objects=saved, queues={}))
-    last_window = windows.State.read(saved).committed_window
-    days = files.days(saved)
-    for day in days:
-        listed = files.listed(saved, day)
-        _add_day(saved, objects, day, listed)
-        last_window = max([last_window, *(file.window for file in listed)])
+        fold.advance(saved)
+        state = windows.State.read(backup.objects)
+    days = {day: repair.holding(saved, day) for day in files.days(backup.objects)}
+    listed = [Span.of(file).window for holding in days.values() for file in holding.files]
     try:
-        if last_window or days:
-            _move_fold_past(objects, last_window, days)
-        # After the lists, by which the fold knows a batch that it has had before.
-        for key in saved.keys(batches.PREFIX):
-            objects.put(key, saved.root / key)
-        backfill.resume(objects, done=backfill.State.read(saved).done)
+        _move_fold_past(context, max([state.committed_window if state else 0, *listed]))
+        for day, holding in days.items():
+            _add_day(backup, context, day, holding)
+        # After the days, by which the fold knows a batch that it has had before.
+        for key in backup.objects.keys(batches.PREFIX):
+            context.objects.put(key, backup.objects.root / key)
+        backfill.resume(context.objects, done=backfill.read(backup.objects).done)
     except Conflict:
         raise Unavailable("The deployment's workers changed their state at the same moment.") from None
 
 
-def _add_day(saved: FolderObjects, objects: Objects, day: int, listed: Sequence[File]) -> None:
-    added = [file.key for file in listed]
-    if not added or _was_added(saved, objects, day, added[0]):
+def _add_day(backup: Backup, context: Context, day: int, holding: repair.Holding) -> None:
+    """Add a day's rows. A file that the backup lacks is listed last, so that the day is damaged here too."""
+    table = files.table(context, day)
+    damaged = backup.summary.damaged_files
+    lost = [_as_lost(file) for file in [*holding.files, *holding.strays] if file.key in damaged]
+    present = table.read().files
+    if set(lost) & set(present):
         return
-    for key in added:
-        objects.put(key, saved.root / key)
-    files.list_of(day).update(objects, lambda keys: list(dict.fromkeys([*keys, *added])))
+    sound = [file for file in holding.files if file.key not in damaged]
+    if sound and not present:
+        copies = [table.upload(backup.objects.root / file.key, _facts(file)) for file in sound]
+        if table.change(lambda listed: None if listed else copies, copies):
+            sound = []
+    strays = sorted((file for file in holding.strays if file.key not in damaged), key=lambda file: -file.saved_at)
+    for file in [*sound, *strays]:
+        with parquet.workspace(context.objects) as workspace:
+            view_saved(workspace, "saved", backup, [file.key])
+            writing.add_missing(context, workspace, "saved")
+    if lost:
+        table.change(lambda listed: [*listed, *lost])
 
 
-def _was_added(saved: Objects, objects: Objects, day: int, key: str) -> bool:
-    """Say whether an earlier run listed the day's files. Compaction may have merged them since, so their rows tell."""
-    present = files.list_of(day).read(objects)
-    if not present or key in present:
-        return bool(present)
-    with parquet.workspace(saved) as workspace:
-        workspace.view("saved", [key])
-        ((link_id,),) = workspace.rows("SELECT link_id FROM saved LIMIT 1")
-    with parquet.workspace(objects) as workspace:
-        workspace.view("present", present)
-        return bool(workspace.rows("SELECT 1 FROM present WHERE link_id = $link LIMIT 1", {"link": link_id}))
+def view_saved(workspace: Workspace, name: str, backup: Backup, keys: list[str]) -> None:
+    """Make a view of the rows in a backup's files, in a workspace over the deployment's."""
+    patterns = [glob.escape(str(backup.objects.root / key)) for key in keys]
+    workspace.db.register(name, workspace.db.read_parquet(patterns, hive_partitioning=False))
 
 
-def _move_fold_past(objects: Objects, window: int, days: Sequence[int]) -> None:
-    """Make the next window later than any in the backup, and have compaction look at the backup's days."""
-    state = windows.State.read(objects)
-    number = max(state.committed_window, window) + 1
-    changed_days = state.changed_days | dict.fromkeys(map(files.day_text, days), number)
-    replace(state, committed_window=number, changed_days=changed_days).write(objects)
+def _facts(file: File) -> Span:
+    """Describe a file without its window, whose number may be one that the deployment's fold is working on."""
+    return Span.of(file)._replace(window=0)
+
+
+def _as_lost(file: File) -> File:
+    folder, _, name = file.key.rpartition("/")
+    return File(f"{folder}/0-{name.partition('-')[2]}", file.size, file.checksum or 0)
+
+
+def _move_fold_past(context: Context, window: int) -> None:
+    """Make the next window later than any that the backup's totals hold."""
+    state = windows.read(context)
+    while state.open_window and state.open_window.number <= window:
+        fold.advance(replace(context, queues={}))
+        state = windows.read(context)
+    if state.committed_window < window:
+        replace(state, committed_window=window).write(context.objects)
+    if state.committed_window or window:
+        last = windows.Window(max(state.committed_window, window), [], 1, None)
+        windows.note_closed(context, last)

@@ -1,6 +1,6 @@
 """Writes and reads the backup file.
 
-It is gzipped JSON lines: a header, `[table, item]` for each item, `["objects", piece]` for each piece of an object, and
+It is gzipped JSON lines: a header, `["objects", piece]` for each piece of an object, `[table, item]` for each item, and
 a trailer with the counts and a checksum.
 """
 
@@ -11,8 +11,8 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sized
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,10 +20,15 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from hopline import files
-from hopline.backup.scratch import Record, Scratch, scratch_space
-from hopline.clock import to_datetime
-from hopline.errors import ToolError
+from hopline.archive import files as archive
+from hopline.backup.scratch import Record, Scratch, scratch_space, temporary_files
+from hopline.clicks import batches
+from hopline.clock import system_clock, to_datetime
+from hopline.errors import Damaged, ToolError
+from hopline.storage import parquet
+from hopline.storage.file_table import SUFFIX, File, FileTable, ListLost
 from hopline.storage.folder_objects import FolderObjects
+from hopline.storage.objects import Unreadable
 from hopline.storage.schema import CLICKS, COUNTERS, FORMAT, KEYS, LINKS, TABLES
 
 VERSION = 2
@@ -52,10 +57,14 @@ class Summary:
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_TABLES, 0))
     objects: int = 0
     sha256: str = ""
+    file: Path | None = field(default=None, compare=False)
+    """Where it was written."""
     made_at: str = ""
     """When the backup began, in UTC. It holds every change that was acknowledged before."""
     left_out: int = 0
-    """This counts the damaged rows and missing files that the backup lacks."""
+    """This counts the damaged rows and files that the backup lacks."""
+    damaged_files: list[str] = field(default_factory=list)
+    """The files of clicks that it should hold whole, and does not."""
 
     def __str__(self) -> str:
         counts = ", ".join(f"{name} {count:,}" for name, count in self.counts.items())
@@ -75,34 +84,50 @@ class Summary:
 
 
 @dataclass(frozen=True)
+class Contents:
+    """What goes into a backup. The two lists fill as the entries and the records are read, in that order."""
+
+    records: Iterable[Record]
+    entries: Iterable[Entry] = ()
+    damaged: Sequence[Damaged] = ()
+    """The rows that are left out."""
+    lost: Sequence[str] = ()
+    """The files of clicks that are lost or damaged."""
+
+
+class _Diverted(Exception):
+    """The draft has gone to another name."""
+
+
+@dataclass(frozen=True)
 class Backup:
     summary: Summary
     contents: Scratch
     objects: FolderObjects
 
 
-def write(
-    path: Path,
-    records: Iterable[Record],
-    now: int,
-    *,
-    entries: Iterable[Entry] = (),
-    replace: bool = False,
-    damaged: Sized = (),
-) -> Summary:
-    """Write the records and then the objects atomically, to a file that only its owner can read.
+def write(path: Path, records: Iterable[Record] | Contents, now: int, *, replace: bool = False) -> Summary:
+    """Write a backup atomically, to a file that only its owner can read.
 
-    `damaged` fills as the records are read. If it has anything, the backup that is replaced is kept beside the new one.
+    One that lacks rows keeps the backup that it replaces as `before_damage`. One that lacks files of clicks replaces
+    none, and goes to `with_damage` if the name is taken.
     """
+    contents = records if isinstance(records, Contents) else Contents(records)
     summary = Summary()
     try:
         _check_vacant(path, replace)
-        with files.replacing(path, private=True) as draft:
+        with suppress(_Diverted), files.replacing(path, private=True) as draft:
             with draft.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                packed.writelines(_lines(records, entries, now, summary, damaged))
+                packed.writelines(_lines(contents, now, summary))
             _check_vacant(path, replace)  # again: a backup may take long
             _check_links_not_lost(path, summary)
-            if damaged and path.exists() and not before_damage(path).exists():
+            summary.file = with_damage(path) if contents.lost and path.exists() else path
+            if summary.file != path:
+                _check_vacant(summary.file, replace)
+                files.sync(draft)
+                draft.replace(summary.file)
+                raise _Diverted
+            if contents.damaged and path.exists() and not before_damage(path).exists():
                 files.sync(draft)  # a full disk must show before the earlier backup moves
                 path.replace(before_damage(path))
     except OSError as error:
@@ -110,13 +135,11 @@ def write(
     return summary
 
 
-def write_stream(
-    stream: BinaryIO, records: Iterable[Record], now: int, *, entries: Iterable[Entry] = (), damaged: Sized = ()
-) -> Summary:
+def write_stream(stream: BinaryIO, contents: Contents, now: int) -> Summary:
     """Write a backup to a stream. After a failure it has no end, neither Hopline's nor gzip's."""
     summary = Summary()
     packer = zlib.compressobj(6, wbits=_GZIP_WINDOW)  # a `GzipFile` would write its end after a failure too
-    for line in _lines(records, entries, now, summary, damaged):
+    for line in _lines(contents, now, summary):
         stream.write(packer.compress(line))
     stream.write(packer.flush())
     return summary
@@ -125,6 +148,20 @@ def write_stream(
 def before_damage(path: Path) -> Path:
     """Return where the earlier backup is kept, since it may hold the only good copy of a damaged row."""
     return path.with_name(f"{path.name}.before-damage")
+
+
+def with_damage(path: Path) -> Path:
+    """Return where a backup of a damaged archive goes, in place of replacing the earlier one."""
+    return path.with_name(f"{path.name}.damaged")
+
+
+def describe(path: Path) -> File | None:
+    """Return a local file's size and checksum, or None unless it is whole Parquet."""
+    try:
+        with parquet.workspace(FolderObjects(path.parent)) as workspace:
+            return workspace.inspect(path.name)
+    except Unreadable:
+        return None
 
 
 def _check_links_not_lost(path: Path, summary: Summary) -> None:
@@ -163,29 +200,27 @@ def _read_lines(file: gzip.GzipFile) -> Iterator[bytes]:
     return iter(lambda: file.readline(_MAX_LINE), b"")
 
 
-def _lines(
-    records: Iterable[Record], entries: Iterable[Entry], now: int, summary: Summary, damaged: Sized
-) -> Iterator[bytes]:
+def _lines(contents: Contents, now: int, summary: Summary) -> Iterator[bytes]:
     """Yield the file's lines, and fill in `summary` on the way."""
     header = _line({"hopline_backup": VERSION, "format": FORMAT, "created_at": to_datetime(now).isoformat()})
     summary.made_at = _in_utc(to_datetime(now))
     digest = hashlib.sha256(header)
     yield header
-    for table, item in records:
+    for key, content in contents.entries:
+        summary.objects += 1
+        for line in _pieces(key, content):
+            digest.update(line)
+            yield line
+    for table, item in contents.records:
         if item.get("format", FORMAT) > FORMAT:
             raise ToolError(f"The data has format {item['format']}, from a newer Hopline. Back it up with that one.")
         summary.counts[table.name] += 1
         line = _line([table.name, item])
         digest.update(line)
         yield line
-    for key, content in entries:
-        summary.objects += 1
-        for line in _pieces(key, content):
-            digest.update(line)
-            yield line
     summary.sha256 = digest.hexdigest()
-    summary.left_out = len(damaged)
-    remarks = {"left_out": summary.left_out} if damaged else {}
+    summary.left_out = len(contents.damaged) + len(contents.lost)
+    remarks = {"left_out": summary.left_out} if summary.left_out else {}
     yield _line(summary.trailer() | remarks)
 
 
@@ -217,17 +252,17 @@ def read(source: Path | BinaryIO, name: str = "") -> Iterator[Backup]:
     with scratch_space() as contents, TemporaryDirectory(prefix="hopline-") as folder:
         try:
             with _opened(source, name) as lines:
-                contents.add(_records(name, lines, summary, Path(folder)))
+                contents.add(_records(name, lines, summary, _Unpacker(Path(folder), keep=True)))
         except ToolError as error:
             raise ToolError(f"{error} Nothing was written.") from None
         yield Backup(summary, contents, FolderObjects(Path(folder)))
 
 
 def verify(source: Path | BinaryIO, name: str) -> Summary:
-    """Check a backup as a restore does, in one pass that keeps nothing. `name` stands for it in an error."""
+    """Check a backup as a restore does, in one pass that keeps one file at a time. `name` stands for it in an error."""
     summary = Summary()
-    with _opened(source, name) as lines:
-        for _ in _records(name, lines, summary, folder=None):
+    with TemporaryDirectory(prefix="hopline-") as folder, _opened(source, name) as lines:
+        for _ in _records(name, lines, summary, _Unpacker(Path(folder), keep=False)):
             pass
     return summary
 
@@ -244,8 +279,8 @@ def _opened(source: Path | BinaryIO, name: str) -> Iterator[Iterator[bytes]]:
         raise ToolError(f"Cannot read {name}: {error.strerror}.") from None
 
 
-def _records(source: str, lines: Iterator[bytes], summary: Summary, folder: Path | None) -> Iterator[Record]:
-    """Yield the file's records, put its objects in `folder` if there is one, and fill in `summary`.
+def _records(source: str, lines: Iterator[bytes], summary: Summary, unpacker: "_Unpacker") -> Iterator[Record]:
+    """Yield the file's records, unpack its objects, and fill in `summary`.
 
     Raise `ValueError` unless the trailer matches them.
     """
@@ -270,23 +305,59 @@ def _records(source: str, lines: Iterator[bytes], summary: Summary, folder: Path
                     summary.objects += 1
                 if not _OBJECT_KEY.fullmatch(key):
                     raise ValueError("no key of an object")
-                data = base64.b64decode(text)
-                if folder:
-                    _unpack(folder, key, offset, data)
+                unpacker.add(key, offset, base64.b64decode(text))
             case trailer:
                 summary.sha256 = digest.hexdigest()
                 if summary.matches(trailer) and not next(lines, b""):
                     summary.left_out = trailer.get("left_out", 0)
+                    summary.damaged_files = unpacker.damaged_files()
                     return
                 break
     raise ValueError("no trailer that matches")
 
 
-def _unpack(folder: Path, key: str, offset: int, data: bytes) -> None:
-    file = folder / key
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("ab" if offset else "wb") as stream:
-            stream.write(data)
-    except OSError as error:
-        raise ToolError(f"Cannot use a temporary file: {error.strerror}. Set TMPDIR to a folder with room.") from None
+class _Unpacker:
+    """Puts a backup's objects in a folder, and checks each Parquet file. Unless `keep` is set, that is then deleted."""
+
+    def __init__(self, folder: Path, *, keep: bool) -> None:
+        self._objects = FolderObjects(folder)
+        self._keep = keep
+        self._unchecked: str | None = None
+        self._found: dict[str, File | None] = {}
+
+    def add(self, key: str, offset: int, data: bytes) -> None:
+        if offset == 0:
+            self._check_last()
+        file = self._objects.root / key
+        with temporary_files():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with file.open("ab" if offset else "wb") as stream:
+                stream.write(data)
+        self._unchecked = key if key.endswith(SUFFIX) else None
+
+    def damaged_files(self) -> list[str]:
+        """Return the batches that are not whole, and the listed files that are not as their day says."""
+        self._check_last()
+        damaged = [key for key, found in self._found.items() if not found and key.startswith(batches.PREFIX)]
+        for day in archive.days(self._objects):
+            try:
+                listed = FileTable(self._objects, archive.layout(day), system_clock, is_local=True).read().files
+            except ListLost:
+                damaged.append(archive.layout(day).list)
+                continue
+            damaged += [file.key for file in listed if not self._is_whole(file)]
+        return damaged
+
+    def _is_whole(self, file: File) -> bool:
+        found = self._found.get(file.key)
+        if found is None:
+            return False
+        return file.checksum is None or (found.size, found.checksum) == (file.size, file.checksum)
+
+    def _check_last(self) -> None:
+        if self._unchecked:
+            path = self._objects.root / self._unchecked
+            self._found[self._unchecked] = describe(path)
+            if not self._keep:
+                path.write_bytes(b"")  # its name stays, by which a day without a list is noticed
+            self._unchecked = None

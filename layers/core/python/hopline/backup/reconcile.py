@@ -1,25 +1,19 @@
 """Makes the scanned items agree with each other. A scan is no snapshot: it may see a part of a transaction."""
 
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from itertools import groupby
 
 from hopline.access import workspaces
 from hopline.backup.scratch import Scratch
 from hopline.backup.torn_erasures import is_erased
-from hopline.clicks import ledger
-from hopline.clicks.tally import Counts
 from hopline.errors import Damaged
 from hopline.events import redaction
 from hopline.links import receipts, tags
 from hopline.model import layout, lookup
 from hopline.model.link import Link
-from hopline.storage.schema import CLICKS, EVENTS, KEYS, LINKS, RECEIPTS, Table
-from hopline.storage.store import Item, Put, Store, walk
+from hopline.storage.schema import EVENTS, KEYS, LINKS, RECEIPTS, Table
+from hopline.storage.store import Item, Put, Store
 
-REREADS = 5
-PAUSE_SECONDS = 0.2
 DAMAGED = "damaged"
 """This is the `claimed_by` of a claim that stands in for a damaged link."""
 
@@ -28,8 +22,6 @@ def reconcile(table: Table, scan: Scratch, store: Store) -> Iterator[Item]:
     """Yield a table's scanned items, corrected so that they agree. `store` is read again where the scan cannot tell."""
     if table is LINKS:
         return _links(scan, store)
-    if table is CLICKS:
-        return _clicks(scan, store)
     if table is KEYS:
         return _keys(scan, store)
     if table is RECEIPTS:
@@ -167,85 +159,3 @@ def _was_made_since(subject: str, store: Store) -> bool:
 def _link_version(event: Item) -> int:
     """Return the version that an event's change gave its link. The first is a default, and so is not stored."""
     return int(event.get("after", {}).get("version", 1))
-
-
-def _clicks(scan: Scratch, store: Store) -> Iterator[Item]:
-    """Yield the click items, reading a link's again if they do not add up."""
-    for partition, group in groupby(scan.items(CLICKS), lambda item: str(item["pk"])):
-        if layout.key_of_id(partition) is None:
-            yield from group
-        else:
-            items = list(group)
-            if not _adds_up(items):
-                with suppress(Damaged):  # the scan has noted it, and kept the rest
-                    items = _reread(store, partition)
-            yield from items
-
-
-def _adds_up(items: list[Item]) -> bool:
-    """Say whether a link's click items add up to the total in their head.
-
-    They do not once its oldest days have expired, which only costs a second read.
-    """
-    *others, head = items
-    if "total" not in head:
-        return False
-    if "hour" in head and any(item.get("hour") == head["hour"] for item in others):
-        return False
-    last_hours = {item["day"]: item.get("last_hour", -1) for item in others if "day" in item}
-    counted = 0
-    for item in items:
-        counted += _clicks_in(ledger.earlier_counts(item))
-        is_in_its_day = "hour" in item and item["hour"] <= last_hours.get(item["hour"] // 24, -1)
-        if not is_in_its_day:
-            counted += _clicks_in(ledger.folded_counts(item))
-    return bool(head["total"] == counted)
-
-
-def _clicks_in(counts: Counts) -> int:
-    return sum(counts.get("clicks", {}).values())
-
-
-def _reread(store: Store, link_id: str) -> list[Item]:
-    """Read a link's click items again, until no window ends between.
-
-    Every window changes the head, which is read last: if it is as it was before, none has ended.
-    """
-    for _ in range(REREADS):
-        before = store.get(CLICKS, ledger.head_key(link_id))
-        items = list(walk(store, CLICKS, link_id, page=1000))
-        if not items or items[-1] == before or _adds_up(items):
-            break
-    return items
-
-
-def between_windows(clicks: Iterable[Item], store: Store) -> Iterator[Item]:
-    """Yield click items that come in the order of their keys, reading a link's again if the fold was writing them.
-
-    A link that stays half written belongs to a fold that has stopped. Its window is then open, and a restore ends it.
-    """
-    unsettled = {}
-    for partition, group in groupby(clicks, lambda item: str(item["pk"])):
-        if layout.key_of_id(partition) is None:
-            yield from group
-            continue
-        items = list(group)
-        if _is_half_written(items):
-            unsettled[partition] = items
-        else:
-            yield from items
-    for _ in range(REREADS):
-        link_ids = [link_id for link_id, items in unsettled.items() if _is_half_written(items)]
-        if link_ids:
-            time.sleep(PAUSE_SECONDS)
-        for link_id in link_ids:
-            with suppress(Damaged):  # the scan has noted it, and kept the rest
-                unsettled[link_id] = _reread(store, link_id)
-    for items in unsettled.values():
-        yield from items
-
-
-def _is_half_written(items: list[Item]) -> bool:
-    """Say whether an hour or a day holds a window that the head, which is written last, does not."""
-    of_head = next((item.get("window", 0) for item in items if item["sk"] == "head"), 0)
-    return any(item.get("window", 0) > of_head for item in items)

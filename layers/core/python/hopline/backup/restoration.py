@@ -88,7 +88,7 @@ def restore(backup: Backup, context: Context) -> Result:
             elif stage != ARCHIVE:
                 _write_stage(context, stage(backup.contents), result)
             elif has_archive:
-                archive_restoration.restore(backup.objects, context)
+                archive_restoration.restore(backup, context)
             checkpoint = checkpoint | {"stages": number, "clashes": result.clashes, "examples": result.examples}
             store.write(Put(COUNTERS, checkpoint))
         if not result.repeated:

@@ -50,3 +50,12 @@ def scratch_space() -> Iterator[Scratch]:
             yield Scratch(db)
     except sqlite3.Error as error:
         raise ToolError(f"Cannot use a temporary file: {error}. Set TMPDIR to a folder with room.") from None
+
+
+@contextmanager
+def temporary_files() -> Iterator[None]:
+    """Explain a failure to write a temporary file."""
+    try:
+        yield
+    except OSError as error:
+        raise ToolError(f"Cannot use a temporary file: {error.strerror}. Set TMPDIR to a folder with room.") from None

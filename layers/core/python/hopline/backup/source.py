@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 
 from hopline.backup import torn_erasures
 from hopline.backup.file_format import SAVED_TABLES
-from hopline.backup.reconcile import DAMAGED, between_windows, reconcile
+from hopline.backup.reconcile import DAMAGED, reconcile
 from hopline.backup.scratch import Record, scratch_space
 from hopline.errors import Damaged, ToolError, Unavailable
 from hopline.model import layout, restores
@@ -31,10 +31,20 @@ def records(store: Store, clicks: Store, damaged: list[Damaged] | None = None) -
     """
     if damaged is None:
         damaged = []
-    click_items = (item for _, item in _read(clicks, [CLICKS], damaged))
-    for item in between_windows(click_items, clicks):
-        if item["pk"] != "progress":  # how far a shard is counted means nothing on another stream
-            yield CLICKS, item
+    yield from click_records(clicks, damaged)
+    yield from other_records(store, damaged)
+
+
+def click_records(clicks: Store, damaged: list[Damaged]) -> Iterator[Record]:
+    """Yield the click table's items. How far one deployment's workers are means nothing in another."""
+    if isinstance(clicks, SqliteStore):
+        found = _snapshot(clicks, [CLICKS], damaged)
+    else:
+        found = _scanned(clicks, CLICKS, damaged)
+    return (record for record in found if record[1]["pk"] != "progress")
+
+
+def other_records(store: Store, damaged: list[Damaged]) -> Iterator[Record]:
     others = [table for table in SAVED_TABLES if table not in (CLICKS, RECEIPTS, EVENTS)]
     for table, item in _read(store, [RECEIPTS, *others, EVENTS], damaged):
         if table is LINKS and Key.of(item) == restores.MARK:
@@ -49,13 +59,15 @@ def _read(store: Store, tables: list[Table], damaged: list[Damaged]) -> Iterator
         return
     with scratch_space() as scan:
         for table in tables:
-            rows = ((Key.of(item), _as_json(item)) for item in _scan(store, table))
-            scan.add(_sound(table, rows, damaged))
-        if LINKS in tables:
-            torn_erasures.complete(scan, store)
+            scan.add(_scanned(store, table, damaged))
+        torn_erasures.complete(scan, store)
         for table in tables:
             for item in reconcile(table, scan, store):
                 yield table, item
+
+
+def _scanned(store: Store, table: Table, damaged: list[Damaged]) -> Iterator[Record]:
+    return _sound(table, ((Key.of(item), _as_json(item)) for item in _scan(store, table)), damaged)
 
 
 def _scan(store: Store, table: Table) -> Iterator[Item]:

@@ -1,16 +1,19 @@
 """Defines `hopline backup`."""
 
+import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
 from hopline.cli.errors import CommandError
 from hopline.cli.output import Json, note, print_json
 from hopline.cli.target import Data, Stack, open_target
-from hopline.errors import Damaged
 from hopline.server import folder
+
+if TYPE_CHECKING:
+    from hopline.backup.file_format import Contents
 
 STANDARD_STREAM = "-"
 
@@ -25,7 +28,7 @@ def backup(
     verify: Annotated[bool, typer.Option("--verify", help="Check the backup in FILE, and write nothing.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Save links, keys and clicks to one file. The service may keep running. Exits with 1 if a row is damaged."""
+    """Save links, keys and clicks to one file. The service may keep running. Exits with 1 if it finds damage."""
     if verify:
         if stack or force or data != folder.DEFAULT:
             raise typer.BadParameter("--verify reads FILE alone, so it takes no --data, --stack or --force.")
@@ -39,40 +42,43 @@ def backup(
 
 
 def _save_to_file(file: Path, data: Path, stack: str | None, force: bool, as_json: bool) -> None:
-    from hopline.backup import archive_source, file_format, source
+    from hopline.backup import archive_source, file_format
 
     context = open_target(data, stack)
-    damaged: list[Damaged] = []
-    records = source.records(context.store, context.clicks, damaged)
-    entries = archive_source.entries(context.objects, damaged)
-    summary = file_format.write(file, records, context.clock(), entries=entries, replace=force, damaged=damaged)
+    began = context.clock()
+    with archive_source.contents(context) as contents:
+        summary = file_format.write(file, contents, began, replace=force)
     if as_json:
-        print_json({"file": str(file), "summary": str(summary)})
+        print_json({"file": str(summary.file), "summary": str(summary)})
     else:
-        typer.echo(f"Saved {file}. {summary}")
+        typer.echo(f"Saved {summary.file}. {summary}")
         typer.echo("The first admin key and the settings are not in it.")
-    if damaged:
-        raise CommandError(_left_out(damaged, file_format.before_damage(file)))
+    if not summary.left_out:
+        return
+    lines = _left_out(contents, data, stack)
+    if summary.file != file:
+        lines.append(f"{file} is not replaced, since it may hold them whole.")
+    elif contents.damaged and file_format.before_damage(file).exists():
+        lines.append(f"An earlier backup, which may hold them whole, is kept as {file_format.before_damage(file)}.")
+    raise CommandError("\n".join(lines))
 
 
 def _save_to_output(data: Path, stack: str | None) -> None:
-    from hopline.backup import archive_source, file_format, source
+    from hopline.backup import archive_source, file_format
 
     if sys.stdout.isatty():
         raise typer.BadParameter("Standard output is a terminal. Send it to a file or a pipe.")
     context = open_target(data, stack)
-    damaged: list[Damaged] = []
-    records = source.records(context.store, context.clicks, damaged)
-    entries = archive_source.entries(context.objects, damaged)
+    began = context.clock()
     try:
         # A buffer of its own, or Python would try to write what is left again as it exits.
-        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-            summary = file_format.write_stream(output, records, context.clock(), entries=entries, damaged=damaged)
+        with archive_source.contents(context) as contents, open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            summary = file_format.write_stream(output, contents, began)
     except OSError as error:
         raise CommandError(f"The backup on standard output is not whole: {error.strerror}.") from None
     note(f"Saved to standard output. {summary}")
-    if damaged:
-        raise CommandError(_left_out(damaged))
+    if summary.left_out:
+        raise CommandError("\n".join(_left_out(contents, data, stack)))
 
 
 def source_of(file: str) -> tuple[Path | BinaryIO, str]:
@@ -89,25 +95,35 @@ def _verify(file: str, as_json: bool) -> None:
 
     source, name = source_of(file)
     summary = file_format.verify(source, name)
+    if summary.damaged_files:
+        heading = f"{name} can be restored, but these files of clicks in it are missing or damaged:"
+        raise CommandError("\n  ".join([heading, *summary.damaged_files]))
     if summary.left_out:
-        raise CommandError(f"{name} can be restored, but was saved without damaged rows ({summary.left_out}).")
+        raise CommandError(f"{name} can be restored, but was saved without damaged rows ({summary.left_out}) or files.")
     if as_json:
         print_json({"file": file, "summary": str(summary)})
     else:
         typer.echo(f"{name} is a whole backup. {summary}")
 
 
-def _left_out(damaged: list[Damaged], earlier: Path | None = None) -> str:
-    """Return the message that lists the damaged rows which the backup lacks."""
-    from hopline.backup.archive_source import LOST_FILE
+def _left_out(contents: "Contents", data: Path, stack: str | None) -> list[str]:
+    """Return the lines that list the damage which the backup met, and say what to do."""
+    from hopline.clicks import batches
 
-    lines = [f"The backup is saved, but without these damaged rows ({len(damaged):,}):"]
-    for row in damaged:
-        if row.table == LOST_FILE:
-            lines.append(f"  the clicks in {row.key[0]}, which is missing")
-        else:
-            lines.append(f"  table {row.table}, pk {row.key[0]!r}, sk {row.key[1]!r}")
-    lines.append("The name of a damaged link stays taken in the backup. Repair the rows, then back up again.")
-    if earlier and earlier.exists():
-        lines.append(f"An earlier backup, which may hold them whole, is kept as {earlier}.")
-    return "\n".join(lines)
+    lines = []
+    if contents.damaged:
+        lines.append(f"The backup is saved, but without these damaged rows ({len(contents.damaged):,}):")
+        lines += [f"  table {row.table}, pk {row.key[0]!r}, sk {row.key[1]!r}" for row in contents.damaged]
+        lines.append("The name of a damaged link stays taken in the backup. Repair the rows, then back up again.")
+    if contents.lost:
+        lines.append(f"The backup is not whole. These files of clicks are lost or damaged ({len(contents.lost):,}):")
+        lines += [f"  {key}" for key in contents.lost]
+    if any(key.startswith(batches.PREFIX) for key in contents.lost):
+        lines.append("A running service gives up a damaged batch, and counts on. Then back up again.")
+    if any(not key.startswith(batches.PREFIX) for key in contents.lost):
+        lines.append(f"Run `hopline repair-archive {target_option(data, stack)}`, then back up again.")
+    return lines
+
+
+def target_option(data: Path, stack: str | None) -> str:
+    return f"--stack {stack}" if stack else f"--data {shlex.quote(str(data))}"

@@ -65,6 +65,11 @@ def _restore_backup(file: str, data: Path, stack: str | None, as_json: bool) -> 
         result = restoration.restore(backup, context)
     summary = backup.summary
     cautions = _cautions(summary.made_at, result.stopped_webhooks)
+    if summary.damaged_files:
+        cautions += (
+            f"\nThe backup lacks these files of clicks, or holds them damaged: {', '.join(summary.damaged_files)}."
+            " Reports on their days fail until `hopline repair-archive` has taken them from another, or given them up."
+        )
     if result.clashes:
         raise CommandError(
             f"The restore is done, but for items that the deployment holds with other data ({result.clashes:,})."

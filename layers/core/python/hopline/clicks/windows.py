@@ -6,6 +6,7 @@ A window's batches are fixed in a manifest before anything is counted, so every 
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from hopline.archive import pause
 from hopline.archive.files import LINK_HASHES
 from hopline.clicks import batches, freshness
 from hopline.clock import MINUTE, SECOND, is_within, sortable
@@ -110,6 +111,8 @@ def open_next(context: Context, state: State) -> None:
     waiting = list(context.objects.keys(batches.PREFIX))
     if not waiting:
         freshness.counted(context, ingested)
+        return
+    if pause.is_paused(context):
         return
     taken, rows = _oldest(waiting)
     is_early = is_within(now, state.planned_at, LONGEST_WINDOW - _TIMER_JITTER)

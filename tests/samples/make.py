@@ -7,7 +7,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from hopline.backup import archive_source, file_format, source
+from hopline.backup import archive_source, file_format
 from hopline.clicks import freshness
 from hopline.lifecycle.queues import SCREEN
 from hopline.model import pool
@@ -42,8 +42,8 @@ def make(folder, service):
         (folder / "sqlite.sql").write_text("\n".join([*db.iterdump(), f"PRAGMA user_version = {FORMAT};\n"]), "utf-8")
     rows = ({"table": table.name, "Item": encode_item(item)} for table in TABLES for item in store.scan(table))
     (folder / "dynamodb.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    entries = archive_source.entries(service.backend.objects, [])
-    file_format.write(folder / "backup.gz", source.records(store, store), service.clock(), entries=entries)
+    with archive_source.contents(service.context("manage")) as contents:
+        file_format.write(folder / "backup.gz", contents, service.clock())
     (folder / "objects.json").write_text(json.dumps(objects(service.backend.objects), indent=1) + "\n")
     (folder / "known.json").write_text(json.dumps(known, indent=1) + "\n")
     answers = team_story.answers(service, known["team"]) | story.answers(service, known)

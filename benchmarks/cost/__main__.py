@@ -30,7 +30,7 @@ def main() -> None:
     links = link_usage()
     clicks = {scale: click_usage(scale) for scale in (*SCALES, *SMALL_SCALES, FLATTER)}
     planned = clicks[PLANNED]
-    counted = links | {"click": replace(planned.counting, stored=planned.hour_bytes + planned.day_bytes)}
+    counted = links | {"click": planned.counting}
     webhooks = webhook_usage()
     counted["webhook message of a link"] = webhooks.message
     counted["webhook message of 100 clicks"] = webhooks.click_message

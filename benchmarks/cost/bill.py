@@ -222,7 +222,6 @@ def _quantities(scale: Scale, links: Mapping[str, Usage], clicks: ClickUsage) ->
     )
     all_runs = runs + pipeline_usage(scale).runs
     logged = (misses + calls + all_runs) * scales.INVOCATION_LOG_BYTES + (calls + all_runs) * scales.METRIC_LOG_BYTES
-    hourly_months = Settings().click_hourly_days / DAYS
     audit_months = Settings().audit_retention_days / DAYS
     changed = (links["create"] + links["expiry and tombstone"]) * creates + links["edit"] * edits
     return {
@@ -243,8 +242,7 @@ def _quantities(scale: Scale, links: Mapping[str, Usage], clicks: ClickUsage) ->
         "DynamoDB: creates, edits and sweeps": _units(changed + links["idle sweep"] * MINUTES),
         "DynamoDB: storage and recovery": _kept(
             (links["create"].stored * creates + links["edit"].stored * edits) * scales.AGE_MONTHS
-            + clicks.hour_bytes * redirects * hourly_months
-            + clicks.day_bytes * redirects * scales.AGE_MONTHS
+            + clicks.total_bytes * max(scale.visited_links, creates * scales.AGE_MONTHS)
         ),
         "Audit log: writes, storage and recovery": {"write unit": changed.event_writes}
         | _kept(changed.event_bytes * audit_months),

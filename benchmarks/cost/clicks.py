@@ -1,6 +1,6 @@
 """Measures what the fold asks of the click table for one click, at a Zipf spread.
 
-A link's items depend on its own visits alone. So a few links stand for each band of ranks: the real code adds a day of
+A link's total depends on its own visits alone. So a few links stand for each band of ranks: the real code adds a day of
 their visits, window by window, and the bands are weighted by their share of the traffic.
 """
 
@@ -15,7 +15,7 @@ from benchmarks.cost.metering import Usage, stored
 from benchmarks.cost.scales import MONTH_SECONDS, Scale
 from hopline.archive import writing
 from hopline.archive.schema import Row
-from hopline.clicks import aggregates, dimensions
+from hopline.clicks import totals
 from hopline.clock import DAY, HOUR, SECOND
 from hopline.model import layout
 from hopline.storage import parquet
@@ -26,30 +26,15 @@ BAND = 3
 LEAST_VISITS = 400
 """A quiet band gets as many links as it takes to have this many visits in the day."""
 MOST_VISITS_A_WINDOW = 100
-"""A busy link's visits are thinned to this. Its items have nearly every value by then, and so their full size."""
-
-_PLATFORMS = (
-    "iPhone; CPU iPhone OS 17_5 like Mac OS X) AppleWebKit/605.1.15 Version/17.5 Mobile/15E148 Safari/604.1",
-    "Linux; Android 14; K) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/127.0.0.0 Mobile Safari/537.36",
-    "Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/127.0.0.0 Safari/537.36",
-    "compatible; Googlebot/2.1)",
-    "Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/17.5 Safari/605.1.15",
-    "X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0",
-)
-# Each of these is drawn with a weight of 1/k too.
-_AGENTS = [f"Mozilla/5.0 ({platform}" for platform in _PLATFORMS]
-_COUNTRIES = [first + second for first in "ABCDE" for second in "ABCDEF"]
-_REFERRERS = [dimensions.DIRECT, *(f"site-{number}.example" for number in range(29))]
-_WEIGHTS = [1 / rank for rank in range(1, 31)]
+"""A busy link's visits are thinned to this. It is in every window by then."""
 
 
 class ClickUsage(NamedTuple):
     """What one visit takes of the click table."""
 
     counting: Usage = Usage()
-    hour_bytes: float = 0
-    """Its share of an hour's item."""
-    day_bytes: float = 0
+    total_bytes: float = 0
+    """The size of its link's total, which is stored once for all its visits."""
 
 
 class _Band(NamedTuple):
@@ -87,9 +72,9 @@ def click_usage(scale: Scale) -> ClickUsage:
     visits: Counter[str] = Counter()
     for band in followed:
         for link_id in band.link_ids:
-            windows[0].append(_row(chance, link_id, START - HOUR))  # so that the day starts with a head, as it ends
+            windows[0].append(Row(1, START - HOUR, link_id, "click"))  # so that the day starts with a total, as it ends
             for at in _arrivals(chance, band.rate):
-                windows[1 + (at - START) // round(scale.window_seconds * SECOND)].append(_row(chance, link_id, at))
+                windows[1 + (at - START) // round(scale.window_seconds * SECOND)].append(Row(1, at, link_id, "click"))
                 visits[link_id] += 1
     with lab() as it:
         _fold(it, windows)
@@ -108,28 +93,17 @@ def _fold(it: Lab, windows: dict[int, list[Row]]) -> None:
     with parquet.workspace(it.context.objects) as workspace:
         for number, rows in sorted(windows.items()):
             writing.load(workspace, "new", rows)
-            aggregates.add(it.context, START // 1000 + number, workspace, "new")
+            totals.add(it.context, START // 1000 + number, workspace, "new")
             if number == 0:
                 it.meter.by_partition.clear()
 
 
 def _weighted(it: Lab, followed: list[_Band], visits: Counter[str]) -> ClickUsage:
-    hour_bytes: Counter[str] = Counter()
-    day_bytes: Counter[str] = Counter()
-    for item in it.store.scan(CLICKS):
-        if "day" in item:  # a link's latest day stands for the one that it was visited in
-            day_bytes[item["pk"]] = stored(CLICKS, item)
-        elif item["sk"] != "head":
-            hour_bytes[item["pk"]] += stored(CLICKS, item)
-    total = ClickUsage()
+    counting = Usage()
     for band in followed:
         weight = band.share / band.thinning / sum(visits[link_id] for link_id in band.link_ids)
-        total = ClickUsage(
-            total.counting + sum((it.meter.by_partition[link_id] for link_id in band.link_ids), Usage()) * weight,
-            total.hour_bytes + sum(hour_bytes[link_id] for link_id in band.link_ids) * weight,
-            total.day_bytes + sum(day_bytes[link_id] for link_id in band.link_ids) * weight,
-        )
-    return total
+        counting += sum((it.meter.by_partition[link_id] for link_id in band.link_ids), Usage()) * weight
+    return ClickUsage(counting, stored(CLICKS, next(it.store.scan(CLICKS))))
 
 
 def _arrivals(chance: random.Random, rate: float) -> Iterator[int]:
@@ -139,11 +113,3 @@ def _arrivals(chance: random.Random, rate: float) -> Iterator[int]:
         if at >= START + DAY:
             return
         yield at
-
-
-def _row(chance: random.Random, link_id: str, at: int) -> Row:
-    agent, country, referrer = (
-        chance.choices(values, _WEIGHTS[: len(values)])[0] for values in (_AGENTS, _COUNTRIES, _REFERRERS)
-    )
-    seen = dimensions.agent(agent)
-    return Row(1, at, link_id, "bot" if seen.bot else "click", 1, country, seen.device, seen.browser, seen.os, referrer)

@@ -122,7 +122,7 @@ def measured(batches: int, parts: int) -> PipelineUsage:
                 it.run("analytics", {"Records": [_record(it, _line(it)) for _ in range(_ROWS // batches)]})
                 ingest = it.take()
             usage = PipelineUsage(ingest, _run(it, "fold"), _run(it, "compact"), 0)
-            it.now += 11 * MINUTE  # past the time in which ingest looks for counts of format 1
+            it.now += 11 * MINUTE
     return usage
 
 

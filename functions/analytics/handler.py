@@ -9,6 +9,7 @@ from hopline.clicks.ingest import Delivery, ingest
 from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.runtime.wiring import Handler, on_lambda
+from hopline.upgrade import replays
 
 
 def build(context: Context) -> Handler:
@@ -17,7 +18,7 @@ def build(context: Context) -> Handler:
         gc.disable()
         try:
             for shard, deliveries in _by_shard(event).items():
-                ingest(context, shard, deliveries)
+                ingest(context, shard, deliveries, replays.not_yet_counted)
         finally:
             gc.enable()
             context.telemetry.flush()

@@ -3,11 +3,12 @@
 from typing import Any
 
 from hopline.archive import upkeep
-from hopline.clicks import backfill, visitors, windows
+from hopline.clicks import visitors, windows
 from hopline.clock import MINUTE
 from hopline.context import Context
 from hopline.lifecycle import tasks
 from hopline.runtime.wiring import Handler, on_lambda
+from hopline.upgrade import counts
 
 RUN_TIME = 4 * MINUTE
 
@@ -16,7 +17,7 @@ def _look_after_days(context: Context, until: int) -> None:
     upkeep.run(context, windows.read(context).committed_window, until)
 
 
-TASKS = (visitors.destroy_old_keys, backfill.run, _look_after_days)
+TASKS = (visitors.destroy_old_keys, counts.advance, _look_after_days)
 IRREVERSIBLE_TASKS = (upkeep.remove_old_days,)
 
 

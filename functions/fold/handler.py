@@ -5,6 +5,7 @@ from typing import Any
 from hopline.clicks import fold
 from hopline.context import Context
 from hopline.runtime.wiring import Handler, on_lambda
+from hopline.upgrade import counts
 from hopline.webhooks.clicked import ClickListener
 
 
@@ -13,7 +14,8 @@ def build(context: Context) -> Handler:
 
     def handle(event: dict[str, Any]) -> None:
         try:
-            fold.advance(context, listener)
+            if counts.may_count(context):
+                fold.advance(context, listener)
         finally:
             context.telemetry.flush()
 

@@ -16,7 +16,7 @@ LINK_USAGE = dict.fromkeys(["edit", "idle sweep", "expiry and tombstone"], Usage
     "create": Usage(writes=8, events=1, event_writes=4, event_bytes=800),
     "redirect miss": Usage(reads=1),
 }
-CLICK_USAGE = ClickUsage(counting=Usage(reads=1, writes=2), hour_bytes=100)
+CLICK_USAGE = ClickUsage(counting=Usage(reads=1, writes=2), total_bytes=100)
 
 
 def item(key, length, **attributes):
@@ -64,10 +64,10 @@ def test_bands_share_out_a_zipf_spread():
 
 
 @pytest.mark.slow
-def test_a_click_on_a_quiet_link_pays_for_its_head_an_hour_and_a_day():
+def test_a_click_on_a_quiet_link_pays_for_one_read_and_one_write_of_its_total():
     usage = click_usage(scales.Scale("quiet", 30, 0, 1, 1, visited_links=1))
-    assert usage.counting.writes == pytest.approx(3, rel=0.05)
-    assert usage.counting.reads == pytest.approx(2, rel=0.05)
+    assert usage.counting.writes == pytest.approx(1, rel=0.05)
+    assert usage.counting.reads == pytest.approx(1, rel=0.05)
 
 
 def test_the_calls_of_a_window_follow_from_those_of_smaller_ones():

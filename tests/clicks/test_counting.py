@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hopline.clicks import dimensions, records
-from hopline.clicks.tally import CAPS
 from hopline.errors import Unavailable
 from hopline.storage.schema import CLICKS
-from tests.support.clicks import CHROME, IPHONE, Stream, archived
+from tests.support.clicks import CHROME, IPHONE, archived
 from tests.support.cloudfront import CloudFront
 
 WEBVIEW = (
@@ -116,14 +115,13 @@ def test_a_link_shows_when_it_was_last_clicked(service, stream, link):
     assert service.admin.read(link)["last_clicked_at"] == "2030-03-01T12:00:00Z"
 
 
-@pytest.mark.slow
-def test_a_flood_of_referrers_does_not_grow_an_item(sqlite_service):
-    stream, link = Stream(sqlite_service), sqlite_service.admin.shorten()
-    for batch in range(10):
-        stream.send(*(stream.line(link, referrer=f"https://r{batch}-{n}.example/") for n in range(10_000)))
-    referrers = sqlite_service.admin.report(link)["by"]["referrer"]
-    assert (len(referrers), referrers["other"]) == (CAPS["referrer"] + 1, 100_000 - CAPS["referrer"])
-    assert max(len(json.dumps(item)) for item in sqlite_service.store.scan(CLICKS)) < 12_000
+def test_a_link_has_one_item_whatever_its_visits(service, stream, link):
+    for day in range(3):
+        stream.send(stream.line(link, referrer=f"https://r{day}.example/"), stream.line(link, agent="curl/8.1"))
+        service.clock.advance(86_400)
+    (item,) = [item for item in service.store.scan(CLICKS) if item["pk"] == link["id"]]
+    assert item.keys() == {"pk", "sk", "format", "window", "total", "last_clicked_at", "last_visited_at"}
+    assert item["total"] == 3
 
 
 def test_a_takedown_is_acknowledged_while_the_click_table_is_down(service, link):

@@ -1,7 +1,7 @@
 import pytest
 
 from hopline.archive import files
-from hopline.clicks import aggregates, batches, windows
+from hopline.clicks import batches, windows
 from hopline.clock import DAY
 from hopline.errors import Unavailable
 from tests.support.clicks import listed
@@ -55,17 +55,8 @@ def test_counting_goes_on_when_the_state_is_lost_after_the_clock_was_ahead(servi
     service.clock.advance(-365 * 86_400)
     service.backend.objects.delete([windows.STATE])
     service.handler("fold")({})
-    service.clock.advance(windows.UPGRADE_WAIT / 1e6)
     stream.send(stream.line(link))
     assert service.admin.read(link)["clicks"] == 2
-
-
-def test_a_window_gathers_only_so_many_referrers_for_a_link(service, stream, link, monkeypatch):
-    monkeypatch.setattr(aggregates, "MAX_VALUES", 3)
-    stream.send(*(stream.line(link, referrer=f"https://site{number}.example/") for number in range(10)))
-    referrers = service.admin.report(link)["by"]["referrer"]
-    assert len(referrers) == 4
-    assert referrers["other"] == 7
 
 
 def test_a_batch_is_stored_once_although_its_progress_cannot_be_noted(service, stream, link):

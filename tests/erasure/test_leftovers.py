@@ -5,6 +5,7 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from types import SimpleNamespace
 
 import duckdb
@@ -16,6 +17,7 @@ from hopline.server.folder import DataFolder
 from hopline.storage import sqlite
 from hopline.storage.schema import COUNTERS
 from hopline.storage.store import Key, Put
+from hopline.upgrade import steps
 
 
 def write_without_secure_delete(service, campaign):
@@ -49,6 +51,7 @@ def test_an_erasure_that_format_2_ended_is_completed(sqlite_campaign, tmp_path, 
     state.write(campaign.service.backend.objects)
     assert files_with_marker(tmp_path) == ["links.db"]
 
+    steps.advance(replace(campaign.service.context("sweeper"), forget=lambda link: None))
     campaign.work()
 
     assert files_with_marker(tmp_path) == []

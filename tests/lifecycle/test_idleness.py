@@ -3,12 +3,13 @@
 import pytest
 
 from hopline.backup import file_format, restoration, source
-from hopline.clicks import ledger
+from hopline.clicks import totals
 from hopline.clock import DAY, HOUR, sortable
 from hopline.model import layout, pool
-from hopline.model.link import former_default_expiry
 from hopline.storage.schema import CLICKS, COUNTERS, LINKS
 from hopline.storage.store import Put
+from hopline.upgrade import counts
+from hopline.upgrade.expiry import former_default_expiry
 from tests.support.backends import SqliteBackend
 from tests.support.background import Background, count_until
 from tests.support.clicks import Stream
@@ -124,7 +125,7 @@ def test_the_standard_log_gets_a_day_to_deliver(sqlite_service):
 @pytest.mark.parametrize("head", [{"total": "torn"}, {"total": 3}], ids=["damaged", "format 1"])
 def test_an_unknown_last_visit_is_not_idleness(service, head):
     link = service.admin.shorten(idle_days=1)
-    service.store.write(Put(CLICKS, ledger.head_key(link["id"]).item(**head)))
+    service.store.write(Put(CLICKS, totals.key(link["id"]).item(**head)))
     for _ in range(2):
         wait(service, 2)
     assert state(service, link) == "active"
@@ -135,9 +136,10 @@ def test_a_bots_visit_that_format_2_counted_keeps_a_link(sqlite_service):
     link = service.admin.shorten(idle_days=10)
     wait(service, 9)
     stream.send(stream.line(link, agent="curl/8.0"))
-    head = service.store.get(CLICKS, ledger.head_key(link["id"]))
+    head = service.store.get(CLICKS, totals.key(link["id"]))
     del head["last_visited_at"]
-    service.store.write(Put(CLICKS, head))
+    service.store.write(Put(CLICKS, head | {"format": 2, "hour": service.clock.now // (3600 * 10**6), "counts": {}}))
+    counts.convert_restored(service.context("compact"))
     wait(service, 9.9)
     assert state(service, link) == "active"
     wait(service, 0.2)

@@ -8,8 +8,14 @@ from tests.released.surface import REQUIRES
 
 RELEASES = sorted(Path(__file__).parent.glob("*.txt"))
 
-REMOVED_ON_PURPOSE = ("ApiANYapp98F8A536", "ApiANYappManagePermissionC3B0CD72")
-"""Resources that hold nothing. `/app` may be a link's name, so the default route takes it."""
+REMOVED_ON_PURPOSE = (
+    # Resources that hold nothing. `/app` may be a link's name, so the default route takes it.
+    "ApiANYapp98F8A536",
+    "ApiANYappManagePermissionC3B0CD72",
+    # The click table keeps no hours. DynamoDB drops an index in place.
+    "setting HOPLINE_CLICK_HOURLY_DAYS exists",
+    "keys hopline-clicks by_due by due_slot due",
+)
 
 NEVER_NULL = ("model Report has visitors:", "model Report has top:", "model Bucket has ", "model Breakdowns has ")
 """Fields of answers that were null when they were late. A program that allows for null also reads a value."""

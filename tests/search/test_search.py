@@ -1,11 +1,9 @@
 import zlib
-from dataclasses import replace
 
 import pytest
 
 from hopline.access.caller import ADMIN
 from hopline.catalogue import backlog
-from hopline.clicks import backfill
 from hopline.errors import Unavailable
 from hopline.links.site import Site
 from hopline.model import layout
@@ -177,8 +175,6 @@ def test_links_are_sorted_and_filtered_by_their_clicks(report_service, catch_up,
         catch_up(service)
     stream = Stream(service)
     stream.send(*(stream.line(links[number]) for number in (1, 1, 1, 3)), stream.line(links[0], agent="curl/8.0"))
-    objects = service.context("manage").objects
-    replace(backfill.State.read(objects), done=True).write(objects)
     service.clock.advance(600)
     engine = WatchedQueries(service)
 

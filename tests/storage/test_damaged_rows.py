@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from hopline.backup import source
-from hopline.clicks.ledger import head_key
+from hopline.clicks import totals
 from hopline.storage.schema import CLICKS, COUNTERS, LINKS
 from hopline.storage.store import Key, Put
 from hopline.storage.streams import SqliteStream
@@ -74,12 +74,12 @@ def test_visits_to_damaged_counts_are_archived_while_others_are_counted(service)
     menu, other = two_links(service)
     stream = Stream(service)
     stream.send(stream.line(menu))
-    head = service.store.get(CLICKS, head_key(menu["id"]))
-    service.store.write(Put(CLICKS, head | {"counts": {"clicks": "many"}}))
+    head = service.store.get(CLICKS, totals.key(menu["id"]))
+    service.store.write(Put(CLICKS, head | {"total": "many"}))
     stream.send(stream.line(menu), stream.line(other))
     assert service.admin.report(other)["clicks"] == 1
-    assert service.admin.report(menu)["status"] == 503
-    assert service.admin.aliases() == ["menu", "other"]
+    assert service.admin.report(menu)["clicks"] == 2
+    assert [(link["alias"], link["clicks"]) for link in service.admin.links()] == [("menu", None), ("other", 1)]
     assert [row["link_id"] for row in archived(service)].count(menu["id"]) == 2
     service.store.write(Put(CLICKS, head))
     stream.send(stream.line(menu))
@@ -90,10 +90,11 @@ def test_the_fold_passes_over_a_head_that_holds_no_item(sqlite_service):
     service, stream = sqlite_service, Stream(sqlite_service)
     menu, other = two_links(service)
     stream.send(stream.line(menu), stream.line(other))
-    overwrite(service.store.path, CLICKS, head_key(menu["id"]), b"{")
+    overwrite(service.store.path, CLICKS, totals.key(menu["id"]), b"{")
     service.clock.advance(3600)
     stream.send(stream.line(menu), stream.line(other))
     assert service.admin.report(other)["clicks"] == 2
+    assert service.admin.read(menu)["clicks"] is None
     assert len(archived(service)) == 4
 
 

@@ -3,7 +3,7 @@
 from functools import cache
 
 from hopline.catalogue import feed, files, schema
-from hopline.clicks import freshness, windows
+from hopline.clicks import freshness
 from hopline.clock import SECOND
 from hopline.model import layout
 from hopline.runtime import workers
@@ -26,9 +26,7 @@ def update_catalogue(service):
 
 def count_until(service, moment):
     """Says that the counts are complete up to a moment, as the fold would after heartbeats."""
-    context = service.context("fold")
-    windows.read(context).write(context.objects)  # or the fold would take this for an upgrade
-    freshness.counted(context, moment)
+    freshness.counted(service.context("fold"), moment)
 
 
 def catalogue_keys(service):

@@ -5,10 +5,11 @@ import json
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from hopline.clicks import windows
+from hopline.clicks import freshness, upgrading
 from hopline.clock import SECOND
 from hopline.storage.schema import CLICKS, LINKS
 from hopline.storage.store import Put
+from hopline.upgrade import counts
 from tests.support.clicks import archived
 
 FOLDER = Path(__file__).parents[1] / "samples/upgrade"
@@ -42,7 +43,19 @@ def load(service):
 
 def wait_out_format_1(service):
     service.run_scheduled("fold")
-    service.clock.advance(windows.UPGRADE_WAIT / SECOND + 1)
+    service.clock.advance(counts.OLD_WRITERS_WAIT / SECOND + 1)
+
+
+def finish(service):
+    """Runs the upgrade of counts to its end, as the schedule and the heartbeats would."""
+    wait_out_format_1(service)
+    service.clock.advance(counts.OVERLAP / SECOND)
+    context = service.context("analytics")
+    freshness.advance(context, "shardId-000000000000", service.clock.now)
+    freshness.ingested(context, ["shardId-000000000000"])
+    for worker in "fold", "compact":
+        service.run_scheduled(worker)
+    assert not upgrading.has_old_counts(context)
 
 
 def archived_counts(service):

@@ -1,8 +1,8 @@
 from hopline.model import layout
-from hopline.model.link import former_default_expiry
 from hopline.storage.schema import LINKS
 from hopline.storage.store import Put
 from hopline.upgrade import steps
+from hopline.upgrade.expiry import former_default_expiry
 from tests.support.background import Background, count_until
 from tests.support.service import DESTINATION
 

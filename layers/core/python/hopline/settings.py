@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from ada_url import URL
 
-from hopline.edge import LOG_RETENTION_DAYS, MAX_HOST_LENGTH
+from hopline.edge import MAX_HOST_LENGTH
 from hopline.edge.domains import Domain
 
 PREFIX = "HOPLINE_"
@@ -285,8 +285,6 @@ class Settings:
     cors_origins: tuple[str, ...] = _setting((), lambda text: tuple(map(_origin, _items(text))))
     audit_retention_days: int = _setting(400, _number(7, 3650))
 
-    # Hours outlast the stream's records, since it is their checkpoints that keep a replay from counting.
-    click_hourly_days: int = _setting(35, _number(LOG_RETENTION_DAYS + 1, 100))
     click_retention_days: int = _setting(760, _number(100, 2500))
 
     idle_days: int = _setting(DEFAULT_IDLE_DAYS, _number(0, MAX_IDLE_DAYS))

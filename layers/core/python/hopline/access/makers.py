@@ -9,14 +9,14 @@ from dataclasses import asdict, dataclass, fields
 from typing import Literal, Self
 
 from hopline.access import key_records, tokens, workspaces
-from hopline.access.caller import ADMIN, Caller
+from hopline.access.caller import Caller
 from hopline.access.key_records import ApiKey
 from hopline.clock import DAY
 from hopline.context import Context
-from hopline.events.records import Event
 from hopline.model.layout import digest
-from hopline.storage.schema import EVENTS, KEYS
+from hopline.storage.schema import KEYS
 from hopline.storage.store import ABSENT, Expect, Item, Key, Put, walk
+from hopline.upgrade import key_makers
 
 _PARTITION = "key-maker"
 
@@ -82,7 +82,8 @@ def of_every(context: Context, keys: Mapping[str, ApiKey]) -> dict[str, Maker]:
     for key in keys.values():
         if key.id in stored:
             continue
-        maker = _from_audit_log(context, key, keys)
+        logged = key_makers.from_audit_log(context, key, keys)
+        maker = Maker.from_item(logged) if logged else None
         if maker:
             found[key.id] = maker
         if maker or key.created_at < context.clock() - DAY:  # a new key's entry may be on its way from another region
@@ -90,22 +91,6 @@ def of_every(context: Context, keys: Mapping[str, ApiKey]) -> dict[str, Maker]:
     if groups:
         context.store.write_each(groups)  # what fails is looked up again
     return found
-
-
-def _from_audit_log(context: Context, key: ApiKey, keys: Mapping[str, ApiKey]) -> Maker | None:
-    events = map(Event.from_item, walk(context.store, EVENTS, key.id, page=10))
-    made = next((event for event in events if event.type == "key.created"), None)
-    if made is None:
-        return None
-    basis: Basis
-    if made.key_id:
-        by_member = made.key_id in keys and keys[made.key_id].role == "member"
-        basis = "membership" if by_member else "admin_key"
-    elif made.actor == ADMIN.owner:
-        basis = "first_admin_key"
-    else:
-        basis = "membership" if _manages(context, made.actor, key) else "token"
-    return Maker(name=made.actor, basis=basis, key_id=made.key_id, token_issued_at=made.at, from_audit_log=True)
 
 
 def has_lapsed(context: Context, key: ApiKey) -> bool:

@@ -18,8 +18,6 @@ routes = Routes()
 
 
 class KeyQuery(Input):
-    model_config = ConfigDict(extra="ignore")  # as in release 0.1, where the route read no query
-
     owner: Owner | None = None
 
 
@@ -41,10 +39,6 @@ class PreviewQuery(Preview):
     """A DELETE's dry run is in its query, which no proxy drops."""
 
     model_config = ConfigDict(strict=False)
-
-
-class RevocationQuery(PreviewQuery):
-    model_config = ConfigDict(extra="ignore")  # as in release 0.1, where the route read no query
 
 
 class Offboarding(OwnerName, Adoption, Preview):
@@ -94,8 +88,8 @@ def list_keys(call: Call, query: KeyQuery) -> Reply:
     return json_reply(200, KeyList(items=items))
 
 
-@routes.on("DELETE", "/v1/keys/{id}", {204: None, 200: resources.Revocation}, body=Adoption, query=RevocationQuery)
-def revoke_key(call: Call, body: Adoption, query: RevocationQuery) -> Reply:
+@routes.on("DELETE", "/v1/keys/{id}", {204: None, 200: resources.Revocation}, body=Adoption, query=PreviewQuery)
+def revoke_key(call: Call, body: Adoption, query: PreviewQuery) -> Reply:
     """Revoke a key, within 60 seconds. For admins, and for the managers of its workspace.
 
     With an admin's last admin key go the keys that they made, and a 200 lists those.

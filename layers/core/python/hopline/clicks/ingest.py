@@ -1,11 +1,11 @@
 """Turns one batch of log records into one Parquet object of rows, which the fold will count."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from hopline.archive.schema import Kind, Row
-from hopline.clicks import batches, dead_letters, dimensions, earlier, freshness, records
+from hopline.clicks import batches, dead_letters, dimensions, freshness, records
 from hopline.clicks.records import Visit
 from hopline.clicks.visitors import Visitors
 from hopline.clock import MINUTE
@@ -18,8 +18,8 @@ from hopline.storage.schema import LINKS
 PROMPT_DELIVERY = 15 * MINUTE
 """An erasure waits for the visits that are delivered within this time. Ingest itself blanks any later one."""
 
-PROMPT_DELIVERY = 15 * MINUTE
-"""An erasure waits for the visits that are delivered within this time. Ingest itself blanks any later one."""
+Sieve = Callable[[Context, str, Mapping[int, Visit]], list[Visit]]
+"""Is given a shard and its visits by sequence number, and returns those that are to be counted."""
 
 
 class Delivery(NamedTuple):
@@ -28,7 +28,7 @@ class Delivery(NamedTuple):
     data: bytes
 
 
-def ingest(context: Context, shard: str, deliveries: Sequence[Delivery]) -> None:
+def ingest(context: Context, shard: str, deliveries: Sequence[Delivery], sieve: Sieve | None = None) -> None:
     """Take one batch from one shard of the click stream. It may be repeated, in any split."""
     visits: dict[int, Visit] = {}
     letters = []
@@ -44,24 +44,21 @@ def ingest(context: Context, shard: str, deliveries: Sequence[Delivery]) -> None
         if visit:
             visits[sequence] = visit
     dead_letters.keep(context, letters)
-    store_visits(context, shard, visits)
+    linked = _with_links(context, visits)
+    _store(context, sieve(context, shard, linked) if sieve else list(linked.values()))
     try:
         freshness.advance(context, shard, deliveries[-1].arrived)
     except Unavailable as error:  # the rows are stored, and a retry would only store them again
         context.telemetry.failure("How far ingest has come could not be noted", error)
 
 
-def store_visits(context: Context, shard: str, visits: Mapping[int, Visit]) -> None:
-    """Store visits, given by their place in a shard or a file, as one batch for the fold."""
-    _store(context, earlier.not_yet_counted(context, shard, _with_links(context, visits)))
-
-
 def replay_dead_letters(context: Context) -> dead_letters.Replay:
     """Ingest the dead letters that this release can read."""
-    return dead_letters.replay(context, _ingest_visits)
+    return dead_letters.replay(context, store_visits)
 
 
-def _ingest_visits(context: Context, visits: Sequence[Visit]) -> None:
+def store_visits(context: Context, visits: Sequence[Visit]) -> None:
+    """Store visits as one batch for the fold."""
     _store(context, list(_with_links(context, dict(enumerate(visits))).values()))
 
 

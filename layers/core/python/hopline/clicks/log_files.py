@@ -107,7 +107,7 @@ class _Reader:
 
     def _ingest(self, batch: list[Line]) -> None:
         now = self._context.clock()
-        visits: dict[int, Visit] = {}
+        visits: list[Visit] = []
         letters: list[Item] = []
         for line in batch:
             try:
@@ -120,9 +120,9 @@ class _Reader:
                     self.damage = f"its file has more than {MAX_LETTERS_A_FILE} bad lines"
                 continue
             if visit:
-                visits[line.number] = visit
+                visits.append(visit)
         dead_letters.keep(self._context, letters)
-        ingest.store_visits(self._context, freshness.STANDARD_LOG, visits)
+        ingest.store_visits(self._context, visits)
 
 
 def _parse(line: Line, now: int) -> Visit | None:

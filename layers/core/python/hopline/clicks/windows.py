@@ -24,8 +24,6 @@ FEW_ROWS = 20_000
 LONGEST_WINDOW = 5 * MINUTE
 ROWS_A_PART = 150_000
 MAX_ROWS = LINK_HASHES * ROWS_A_PART
-UPGRADE_WAIT = 6 * MINUTE
-"""An analytics function of format 1 writes to the click table itself, and may still be running for this long."""
 
 _LAST_CLOSED = Key("progress", "window")
 _COPY = "state"
@@ -66,8 +64,6 @@ class State(Checkpoint):
     committed_window: int
     planned_at: int = 0
     open_window: Window | None = None
-    waiting_since: int | None = None
-    """When the wait after an upgrade began."""
 
 
 def read(context: Context) -> State:
@@ -93,8 +89,7 @@ def _recovered(context: Context, version: str) -> State:
             copy = State.read(context.objects, key)
             if copy and copy.open_window and copy.open_window.number > closed:
                 return replace(copy, version=version)
-    is_upgrade = not closed and not context.local and freshness.fresh_as_of(context) is not None
-    return State(committed_window=closed, waiting_since=context.clock() if is_upgrade else None, version=version)
+    return State(committed_window=closed, version=version)
 
 
 def note_closed(context: Context, window: Window) -> None:
@@ -105,8 +100,6 @@ def note_closed(context: Context, window: Window) -> None:
 def open_next(context: Context, state: State) -> None:
     """Fix the next window's manifest, if it is time for one."""
     now = context.clock()
-    if state.waiting_since is not None and is_within(now, state.waiting_since, UPGRADE_WAIT):
-        return
     ingested = freshness.ingested_through(context)  # before the listing, which then holds all that it covers
     waiting = list(context.objects.keys(batches.PREFIX))
     if not waiting:
@@ -120,7 +113,7 @@ def open_next(context: Context, state: State) -> None:
         return
     number = max(state.committed_window + 1, now // 1000)
     window = Window(number, taken, parts_for(rows), complete_through=ingested if taken == waiting else None)
-    replace(state, planned_at=now, open_window=window, waiting_since=None).write(context.objects)
+    replace(state, planned_at=now, open_window=window).write(context.objects)
 
 
 def parts_for(rows: int) -> int:

@@ -59,10 +59,7 @@ class DeployedStack:
         report.run("firing", self._firing)
 
     def _tables(self) -> str:
-        expected = list(schema.TABLES)
-        if not self.output("ArchiveBucket"):  # a stack of format 1
-            expected.remove(schema.EVENTS)
-        return tables.check(self._client("dynamodb"), self._outputs["TablePrefix"], expected)
+        return tables.check(self._client("dynamodb"), self._outputs["TablePrefix"], schema.TABLES)
 
     def _check_click_logs(self, report: Report) -> None:
         """Check each log that the stack reads. It has both while its profile is being changed."""

@@ -51,7 +51,7 @@ def _seen_request(calls: Calls, report: Report) -> SeenRequest | None:
     except Failure as failure:
         report.add(Finding("proxy", "failed", failure.detail, failure.advice))
     except ValidationError:
-        advice = "To check a proxy, give an admin's key. Version 0.1 cannot tell."
+        advice = "To check a proxy, give an admin's key."
         report.add(Finding("proxy", "skipped", "The server does not say how a request reaches it.", advice))
     return None
 

@@ -4,7 +4,7 @@ The time to live is on a timer beside the tombstone, never on the tombstone: any
 late one would erase the name's next link.
 """
 
-from hopline.clicks import freshness, ledger
+from hopline.clicks import freshness, totals
 from hopline.clock import DAY, SECOND
 from hopline.context import Context
 from hopline.errors import Unavailable
@@ -62,7 +62,7 @@ def _cooled_at(context: Context, tombstone: Link, last_visit: int = 0) -> int:
 def _wait_until(context: Context, tombstone: Link, now: int) -> int | None:
     """Return when to look at a name again, or None if it may be freed. Each visit starts its cool-down anew."""
     counted = freshness.complete_span(context)
-    last_visit = ledger.last_visit(context.clicks, tombstone.id) if counted else None
+    last_visit = totals.last_visit(context.clicks, tombstone.id) if counted else None
     if counted is None or last_visit is None:
         return now + DAY
     cooled_at = _cooled_at(context, tombstone, max(last_visit, counted.since))

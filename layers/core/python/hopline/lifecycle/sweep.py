@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from hopline.access.caller import SERVICE
-from hopline.clicks import freshness, ledger
+from hopline.clicks import freshness, totals
 from hopline.clock import DAY, sortable
 from hopline.context import Context
 from hopline.errors import Damaged, Unavailable
@@ -88,7 +88,7 @@ def _writes(context: Context, step: _Step, entries: list[Item], first: str, last
 def _judge(counted: freshness.Span, context: Context, link: Link) -> LinkWrite:
     """End a link that is idle, or else note its last sign of life. What is unknown counts as a visit just now."""
     now = context.clock()
-    last_visit = ledger.last_visit(context.clicks, link.id)
+    last_visit = totals.last_visit(context.clicks, link.id)
     has_expired = link.expires_at is not None and link.expires_at <= now
     if last_visit is None or has_expired:
         last_visit = now

@@ -11,7 +11,7 @@ from dataclasses import replace
 from hopline.access import rights
 from hopline.access.caller import Caller
 from hopline.access.rights import Right
-from hopline.clicks import ledger
+from hopline.clicks import totals
 from hopline.clock import sortable
 from hopline.context import Context
 from hopline.errors import Damaged, Problem, Unavailable
@@ -95,7 +95,7 @@ def _last_known(context: Context, home: Store, link_id: str) -> Link | None:
     events = [Event.from_item(item) for item in home.query(EVENTS, link_id, limit=1, descending=True)]
     if events and events[0].type == ERASED:
         return events[0].link
-    if not events and not context.clicks.get_many(CLICKS, [ledger.head_key(link_id)]):
+    if not events and not context.clicks.get_many(CLICKS, [totals.key(link_id)]):
         return None
     domain, _, alias = key.pk.partition("/")
     # Without the time of its creation, the worker looks through every day of the archive.

@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from hopline import resources
-from hopline.clicks import ledger
+from hopline.clicks import totals
 from hopline.clock import to_datetime
 from hopline.context import Context
 from hopline.errors import Unavailable
@@ -18,18 +18,17 @@ from hopline.storage.schema import LINKS
 from hopline.storage.store import Item
 
 _Counts = TypeVar("_Counts")
-_NO_CLICKS = ledger.Total(0, None)
 _PUBLIC_FIELDS = frozenset(resources.Link.model_fields)
 _STORED_FIELDS = [field.name for field in fields(Link)]
 
 
 def link_views(context: Context, site: Site, links: Sequence[Link], *, new: bool = False) -> list[resources.Link]:
     """Return the links with their short URLs and counts. `new` links have no clicks to read."""
-    totals: dict[str, ledger.Total] | None = {}
+    link_ids = [link.id for link in links]
+    counted = dict.fromkeys(link_ids, totals.Total(0, None))
     used = {link.id: 0 for link in links if link.max_clicks}
     if not new:
-        link_ids = [link.id for link in links]
-        totals = _read_counts(context, lambda: ledger.totals(context.clicks, link_ids))
+        counted = _read_counts(context, lambda: totals.read(context.clicks, link_ids)) or {}
         used = _read_counts(context, lambda: click_limit.used(context.store, links)) or {}
     erased = _erased_ids(context, links)
     now = context.clock()
@@ -38,8 +37,8 @@ def link_views(context: Context, site: Site, links: Sequence[Link], *, new: bool
     for link in links:
         clicks = None
         last_clicked_at = None
-        if totals is not None:
-            total = totals.get(link.id, _NO_CLICKS)
+        total = counted.get(link.id)
+        if total is not None:
             clicks = link.imported_clicks + total.clicks
             if total.last_clicked_at:
                 last_clicked_at = to_datetime(total.last_clicked_at)

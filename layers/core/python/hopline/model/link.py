@@ -4,13 +4,14 @@ from dataclasses import MISSING, Field, dataclass, fields, replace
 from operator import attrgetter
 from typing import Any, Literal, Self, get_origin
 
-from hopline.clock import DAY, LARGEST_STEP, sortable, to_datetime, to_moment
+from hopline.clock import DAY, LARGEST_STEP, sortable
 from hopline.errors import Damaged
 from hopline.model import layout, names
 from hopline.model.traits import Trait, fields_with, stored
 from hopline.settings import DEFAULT_IDLE_DAYS
-from hopline.storage.schema import FORMAT, LINKS
+from hopline.storage.schema import LINKS
 from hopline.storage.store import Item, Key
+from hopline.upgrade import expiry
 
 State = Literal["active", "scheduled", "expired", "disabled", "deleted", "tombstone"]
 Role = Literal["member", "admin"]
@@ -252,7 +253,7 @@ class Link:
         if not _is_well_formed(values):
             raise Damaged(LINKS.name, (item.get("pk", ""), item.get("sk", "")))
         link = cls(**values)
-        if item.get("format", FORMAT) < 3 and _has_former_default_expiry(link):
+        if expiry.has_former_default(item):
             return replace(link, expires_at=None, expired_at=None, expiry_seen_at=None, idle_days=DEFAULT_IDLE_DAYS)
         return link
 
@@ -262,27 +263,6 @@ class Link:
         if not item or "claimed_by" in item:
             return None
         return cls.from_item(item)
-
-
-def _has_former_default_expiry(link: Link) -> bool:
-    """Say whether a link of format 1 or 2 got its expiry by default, five years after the request that left it out.
-
-    For a link that came with a `created_at`, or was revived, only `updated_at` tells when that was.
-    """
-    if link.expires_at is None:
-        return False
-    if link.expires_at == former_default_expiry(link.created_at):
-        return True
-    is_unchanged = link.version == (1 if link.expired_at is None else 2)
-    was_revived = link.retired_at is not None
-    return (is_unchanged or was_revived) and link.expires_at == former_default_expiry(link.updated_at)
-
-
-def former_default_expiry(moment: int) -> int:
-    """Return the expiry that formats 1 and 2 gave by default: the same date five years on."""
-    start = to_datetime(moment)
-    day = 28 if (start.month, start.day) == (2, 29) else start.day
-    return to_moment(start.replace(year=start.year + 5, day=day, microsecond=0))
 
 
 def _default(field: Field[Any]) -> Any:

@@ -5,7 +5,6 @@ A link's own fields are checked by `Link`.
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from hopline.clock import MINUTE, Clock
 from hopline.errors import Damaged
@@ -17,9 +16,7 @@ Shape = Mapping[str, type]
 """The attributes that an item must have, and their types."""
 
 _COUNT: Shape = {"count": int}
-_SEEN: Shape = {"marks": dict, "requests": str}
-_HOUR: Shape = {"hour": int, "counts": dict}
-_HEAD: Shape = {"total": int}
+_OPTIONAL_IN_A_TOTAL: Shape = dict.fromkeys(("window", "last_clicked_at", "last_visited_at"), int)
 _BESIDE_A_LINK: dict[str, Shape] = {
     "erased": {"at": int},
     "reference": {"link": str},
@@ -72,68 +69,33 @@ def is_sound(table: Table, item: Item) -> bool:
     return True
 
 
-def is_one_record(table: Table, partition: str) -> bool:
-    """Say whether a partition's items are added up, so that none may be left out."""
-    return table is CLICKS and partition.startswith("lk_")
-
-
 def _is_history_entry(entry: object) -> bool:
     return isinstance(entry, dict) and _fits(entry, {"version": int, "at": int, "before": dict})
 
 
 def _is_event(item: Item) -> bool:
-    present = {name: kind for name, kind in _OPTIONAL_IN_AN_EVENT.items() if name in item}
+    present = _present(item, _OPTIONAL_IN_AN_EVENT)
     has_actor = bool(item.get("actor") or item.get("owner"))
     return has_actor and _fits(item, {"type": str, **present}) and _EVENT_ID.fullmatch(item["sk"]) is not None
 
 
 def _is_sound_in_clicks(item: Item) -> bool:
     if item["pk"] == "progress":
-        return _fits(item, {"through": int})
+        has_stage = item["sk"] != "upgrade" or item.get("stage") in ("copying", "tidying", "done")
+        return has_stage and _fits(item, {"through": int})
     if item["pk"] == "dead-letter":
         return "record" not in item or _fits(item, {"record": str, "reason": str, "ttl": int})
-    if not is_one_record(CLICKS, item["pk"]):
-        return True
-    if not _fits(item, _shape_of_counts(item)):
-        return False
-    if "window" in item:
-        earlier = item.get("earlier", {})
-        return _fits(item, {"window": int}) and isinstance(earlier, dict) and _has_counts(earlier) and _has_counts(item)
-    if "hour" in item and not _fits(item, _SEEN):  # format 1
-        return False
-    return _has_counts(item)
-
-
-def _has_counts(item: Item) -> bool:
-    """Say whether the counts and the checkpoints are well formed, where there are any."""
-    counts = item.get("counts", {})
-    checkpoints = item.get("marks", {})
-    return (
-        _holds_only(counts, dict)
-        and _holds_only(checkpoints, str)
-        and all(_holds_only(values, int) for values in counts.values())
-        and all(map(str.isdecimal, checkpoints.values()))
-    )
-
-
-def _shape_of_counts(item: Item) -> Shape:
-    """Return the shape of one of a link's click items: its head, overflow, an hour or a day."""
     if item["sk"] == "head":
-        holds_an_hour = "hour" in item or "has_aside" in item
-        return {**_HEAD, **_HOUR} if holds_an_hour else _HEAD
-    if item["sk"] == "aside":
-        return {"of_hour": int, **_SEEN}
-    if "." in item["sk"]:
-        return _HOUR
-    return {"day": int, "counts": dict}
+        return _fits(item, {"total": int, **_present(item, _OPTIONAL_IN_A_TOTAL)})
+    return True
+
+
+def _present(item: Item, optional: Shape) -> Shape:
+    return {name: kind for name, kind in optional.items() if name in item}
 
 
 def _fits(item: Item, shape: Shape) -> bool:
     return all(type(item.get(name)) is kind for name, kind in shape.items())
-
-
-def _holds_only(mapping: Any, kind: type) -> bool:
-    return isinstance(mapping, dict) and set(map(type, mapping.values())) <= {kind}
 
 
 class DamageLog:

@@ -60,7 +60,7 @@ RECEIPTS = Table("receipts", replicated=True)
 KEYS = Table("keys", replicated=True)
 # Counters stay regional: between replicas the last writer wins, which would lose increments.
 COUNTERS = Table("counters")
-CLICKS = Table("clicks", (BY_DUE,))
+CLICKS = Table("clicks")
 EVENTS = Table("events", (BY_SHARD, BY_EVENT_OWNER, BY_FORMER_OWNER, BY_ACTOR), replicated=True, streamed=True)
 
 TABLES = (LINKS, RECEIPTS, KEYS, COUNTERS, CLICKS, EVENTS)

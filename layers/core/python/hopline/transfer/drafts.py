@@ -11,7 +11,6 @@ from ada_url import URL
 from hopline.clock import to_moment
 from hopline.errors import ToolError
 from hopline.links.destinations import host_name
-from hopline.model.link import former_default_expiry
 from hopline.resources import Identity
 from hopline.settings import DEFAULT_IDLE_DAYS
 from hopline.transfer import cells, identity, targets
@@ -24,6 +23,7 @@ from hopline.transfer.omissions import Omissions
 from hopline.transfer.rows import Address, RowReader, with_nested_keys
 from hopline.transfer.source import BadRow, Options, Row, Source, is_blank, quoted
 from hopline.transfer.templates import Template
+from hopline.upgrade.expiry import former_default_expiry
 
 _DATES = ("created_at", "starts_at", "expires_at", "deletes_at")
 _FIRST_LINK_ONLY = ("imported_clicks", "external_id")

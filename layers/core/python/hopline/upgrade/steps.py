@@ -4,7 +4,10 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 
+from hopline.clock import DAY
 from hopline.context import Context
+from hopline.erasure import leftovers
+from hopline.erasure.state import State
 from hopline.errors import Damaged
 from hopline.links.writing import LinkWrite
 from hopline.model import layout, lookup
@@ -12,6 +15,7 @@ from hopline.model.link import Link
 from hopline.regions import homes
 from hopline.storage.schema import COUNTERS, LINKS
 from hopline.storage.store import ABSENT, Conflict, Delete, Item, Key, Put
+from hopline.upgrade import counts
 
 ITEMS_BETWEEN_CHECKPOINTS = 10_000
 
@@ -32,15 +36,17 @@ def _add_pointer(context: Context, item: Item) -> None:
 
 
 def _store_idle_days(context: Context, item: Item) -> None:
-    """Store a link that has a fallback and the former default expiry as it is read, with idle days.
+    """Store a link that has the former default expiry as it is read, with idle days.
 
-    That gives it a place in the due index, and corrects its row in the catalogue. The sweeper meets all the others.
+    That corrects its place in the due index and its row in the catalogue. The sweeper does so when that expiry comes,
+    which leaves the links whose expiry has passed, and those with a fallback, which are not in its index.
     """
-    if item["sk"] != layout.NAME or "fallback_url" not in item:
+    if item["sk"] != layout.NAME or "expires_at" not in item:
         return
     with suppress(Damaged, Conflict):  # a link that has changed meanwhile is stored so already
         link = Link.from_item(item)
-        if link.expires_at != item.get("expires_at"):
+        is_left = link.fallback_url or item["expires_at"] <= context.clock() + DAY
+        if is_left and link.expires_at != item["expires_at"]:
             homes.for_writing(context, link.key).write(*LinkWrite(link, link).transaction())
 
 
@@ -52,15 +58,27 @@ def advance(context: Context, until: float = math.inf) -> None:
     """Take the unfinished steps further, to their end or until a moment. The primary region does it for all."""
     if not homes.is_primary(context):
         return
+    if context.local:
+        _ask_for_purge(context)
     for name, step in _STEPS.items():
         if not _scan(context, _marker_key(name), step, until):
             return
 
 
 def repeat(context: Context) -> None:
-    """Run every step from its start, as restored data may be older than the markers."""
+    """Run every step from its start, as restored data may be older than the markers. The archive must be in place."""
+    counts.convert_restored(context)
     context.store.write(*(Delete(COUNTERS, _marker_key(name)) for name in _STEPS))
     advance(context)
+
+
+def _ask_for_purge(context: Context) -> None:
+    """Have SQLite's files purged if an erasure of format 2 has ended, which emptied only their logs."""
+    state = State.resume(context.objects, context.telemetry)
+    if state.last_ended_at and state.last_purge is None and not state.unpurged:
+        leftovers.note_unpurged(context, state)
+        with suppress(Conflict):  # the next run looks again
+            state.write(context.objects)
 
 
 def _marker_key(name: str) -> Key:

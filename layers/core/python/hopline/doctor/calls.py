@@ -15,9 +15,6 @@ LOGS = "Read the server's log, or on AWS the functions' logs in CloudWatch."
 REPORT_TIMEOUT = 35
 """The service works on a report for 20 s before it answers that it is not ready."""
 
-_NO_REPORTS = "owner is not a known field"
-"""Version 0.1 refuses a report across links in these words."""
-
 _ADVICE = {
     401: "Set HOPLINE_KEY to a key of this deployment.",
     403: "Use the public address, not the origin's, and see that no firewall rule blocks this machine.",
@@ -92,7 +89,7 @@ class Calls:
             raise Failure(f"{method} {path} did not return a link.", "See that /v1/ is passed on to Hopline.") from None
 
     def default_domain(self) -> str | None:
-        """Return the default domain's host name, which version 0.1 does not tell."""
+        """Return the default domain's host name."""
         try:
             return _Identity.model_validate_json(self.api("GET", "/v1/me").content).default_domain
         except ValidationError:
@@ -105,8 +102,6 @@ class Calls:
         except Refusal as refusal:
             if refusal.http_status in (401, 403):
                 raise Failure("This key may not read the details.", "Give an admin's key.", "skipped") from None
-            if refusal.http_status == 404:
-                raise Failure("This version gives no details.", "Upgrade to get them.", "skipped") from None
             raise
         except ValidationError:
             raise Failure("GET /v1/health did not return the details.", LOGS) from None
@@ -121,12 +116,7 @@ class Calls:
 
     def reported_clicks(self, filters: dict[str, str]) -> int | None:
         """Return the clicks in a report across links, or None while it is not ready."""
-        try:
-            response = self.api("GET", "/v1/analytics", params=filters, timeout=REPORT_TIMEOUT)
-        except Refusal as refusal:
-            if refusal.detail.endswith(_NO_REPORTS):
-                raise Failure("Version 0.1 has no reports by owner.", "Upgrade to get them.", "skipped") from None
-            raise
+        response = self.api("GET", "/v1/analytics", params=filters, timeout=REPORT_TIMEOUT)
         if response.status_code == 202:
             return None
         try:

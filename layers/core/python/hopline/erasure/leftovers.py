@@ -16,8 +16,6 @@ def note_unpurged(context: Context, state: State) -> None:
 
 def purge_databases(context: Context, state: State) -> bool:
     """Purge each database, once its stream has given up the old values. Say whether that was tried."""
-    if state.last_ended_at and state.last_purge is None and not state.unpurged:
-        note_unpurged(context, state)  # the passes of format 2 emptied only the log
     databases = _databases(context)
     waiting = state.unpurged.keys() & databases.keys()
     began = context.clock()

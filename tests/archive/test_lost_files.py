@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
-from hopline.archive import files, repair
+from hopline.archive import files
 from hopline.archive.upkeep import ArchiveDamaged
+from hopline.backup import archive_repair
 from hopline.clicks import windows
 from hopline.clock import DAY
 from hopline.errors import Unavailable
@@ -120,7 +121,9 @@ def test_the_parts_of_a_damaged_file_are_kept_and_stand_in_for_it(day):
     with pytest.raises(ArchiveDamaged):
         day.service.run_scheduled("compact")
 
-    repair.give_up(day.service.context("compact"), merged)
+    context = day.service.context("command")
+    (outcome,) = archive_repair.mend(context, archive_repair.check(context), None, give_up=False)
+    assert (outcome.found, outcome.missing) == (3, 0)
 
     day.settle()
     day.check_whole()

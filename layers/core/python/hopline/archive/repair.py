@@ -142,18 +142,6 @@ def mark_lost(context: Context, day: int) -> None:
     files.table(context, day).change(lambda listed: listed if lost in listed else [*listed, lost])
 
 
-def give_up(context: Context, file: File) -> None:
-    """Take a damaged file out of its day. Rows that a replaced file still holds are added again."""
-    table = files.table(context, files.day_of(file.key))
-    earlier = [key for key in table.read().replaced if _holds_clicks(key)]
-    table.swap([file], [])
-    for key in sorted(earlier, key=lambda key: File(key).saved_at, reverse=True):
-        if parquet.is_readable(context.objects, key):
-            with parquet.workspace(context.objects) as workspace:
-                workspace.view_objects("replaced", [key])
-                writing.add_missing(context, workspace, "replaced")
-
-
 def _settle(context: Context, table: FileTable, stray: File) -> None:
     """Discard a file whose rows are all listed. Otherwise list it, or those of its rows that are missing."""
     listed = table.read().files

@@ -19,6 +19,7 @@ from hopline.cli.commands.init import init
 from hopline.cli.commands.jobs import jobs
 from hopline.cli.commands.keys import keys
 from hopline.cli.commands.qr import qr
+from hopline.cli.commands.repair import repair_archive
 from hopline.cli.commands.restore import restore
 from hopline.cli.commands.serve import rotate_admin_key, serve
 from hopline.cli.commands.slots import move_slots
@@ -65,6 +66,7 @@ PANELS: dict[str, dict[str, Any]] = {
         "init": init,
         "doctor": doctor,
         "backup": backup,
+        "repair-archive": repair_archive,
         "replay-clicks": replay_clicks,
         "rebuild-catalogue": rebuild_catalogue,
         "move-slots": move_slots,

@@ -39,10 +39,10 @@ def check(folder: DataFolder) -> None:
         )
     if not folder.objects.exists() and _has_archived_counts(clicks):
         raise StartError(
-            f"{folder.objects} is missing, but {clicks.name} has counts from it. Reports across links would lack those"
-            " clicks; the links are whole. Put the folder back, or restore a backup into a new folder and take"
-            " clicks.db, clicks.revision and objects from there.\n"
-            f"To go on without the archived clicks, make an empty folder: mkdir {shlex.quote(str(folder.objects))}"
+            f"{folder.objects} is missing, but {clicks.name} has counts from it. Reports would lack those clicks; the"
+            " links and their totals are whole. Put the folder back. Or make an empty one, and then run"
+            f" `hopline repair-archive --data {shlex.quote(str(folder.path))}` with `--backup FILE` or `--give-up`.\n"
+            f"To make it: mkdir {shlex.quote(str(folder.objects))}"
         )
 
 

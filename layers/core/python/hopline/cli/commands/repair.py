@@ -1,0 +1,101 @@
+"""Defines `hopline repair-archive`."""
+
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hopline.cli.commands.backup import source_of, target_option
+from hopline.cli.ending_keys import Yes
+from hopline.cli.errors import CommandError
+from hopline.cli.jobs import agrees
+from hopline.cli.output import counted
+from hopline.cli.target import Data, Stack, open_target
+from hopline.server import folder
+
+if TYPE_CHECKING:
+    from hopline.backup.archive_repair import Damage, Outcome
+
+
+def repair_archive(
+    data: Data = folder.DEFAULT,
+    stack: Stack = None,
+    backup: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Take lost clicks from this backup. `-` is standard input.")
+    ] = None,
+    give_up: Annotated[bool, typer.Option("--give-up", help="Accept the loss of clicks that no file holds.")] = False,
+    yes: Yes = False,
+) -> None:
+    """Check every file of the click archive, and mend the damaged ones. The service may keep running."""
+    from hopline.backup import archive_repair, file_format
+
+    if backup == "-" and give_up and not yes:
+        raise typer.BadParameter("Standard input holds the backup, so --give-up cannot ask. Add --yes.")
+    context = open_target(data, stack)
+    command = f"hopline repair-archive {target_option(data, stack)}"
+    damages = archive_repair.check(context)
+    for damage in damages:
+        typer.echo("\n".join(_damage_lines(damage)))
+    if backup is None and not give_up:
+        if damages:
+            raise CommandError(
+                f"The archive is damaged on {counted(len(damages), 'day')}, and reports over those fail.\n"
+                f"Take the clicks from a backup: {command} --backup FILE\nOr accept the loss: {command} --give-up"
+            )
+        typer.echo("Every file of the archive is whole.")
+        return
+    if not stack:
+        _check_is_owner(data)
+    with nullcontext() if backup is None else file_format.read(*source_of(backup)) as saved:
+        outcomes = archive_repair.mend(context, damages, saved, give_up=False)
+        for outcome in outcomes:
+            typer.echo(_outcome_line(outcome))
+        left = {outcome.day for outcome in outcomes if not outcome.is_whole}
+        if left and not give_up:
+            raise CommandError(
+                f"The archive stays damaged on {counted(len(left), 'day')}. Try another backup, or add --give-up to"
+                " take what was found and accept the loss of the rest."
+            )
+        if left and not (yes or agrees("Give up the missing clicks?")):
+            raise CommandError("No click was given up. Answer y, or give --yes.")
+        if left:
+            rest = [damage for damage in damages if damage.day in left]
+            for outcome in archive_repair.mend(context, rest, saved, give_up=True):
+                typer.echo(_outcome_line(outcome))
+            typer.echo("The links' totals still count the clicks that were given up. Reports do not.")
+    typer.echo("The archive is whole.")
+
+
+def _check_is_owner(data: Path) -> None:
+    """Refuse another user, since the server could not read or delete the files that it writes."""
+    objects = folder.DataFolder(data).objects
+    if objects.exists() and objects.stat().st_uid != os.geteuid():
+        raise CommandError(f"{objects} belongs to another user. Run the repair as the server's user.")
+
+
+def _damage_lines(damage: "Damage") -> list[str]:
+    from hopline.archive import files
+
+    day = files.day_text(damage.day)
+    if damage.clicks is None:
+        return [f"{day}: nothing is left of {files.layout(damage.day).folder}, so its number of clicks is unknown."]
+    lines = [f"{file.key} is lost or damaged: {counted(files.Span.of(file).rows, 'click')}." for file in damage.files]
+    if damage.is_list_lost:
+        lines.append(f"{files.layout(damage.day).list} is lost. A running service, or any repair, makes it again.")
+    return [f"{day}: {line}" for line in lines]
+
+
+def _outcome_line(outcome: "Outcome") -> str:
+    from hopline.archive import files
+
+    found = counted(outcome.found, "click")
+    missing = "an unknown number" if outcome.missing is None else f"up to {outcome.missing:,}"
+    if not outcome.is_whole:
+        text = f"not mended. Found: {found}. Missing: {missing}."
+    elif outcome.missing == 0:
+        text = f"mended. Taken back: {found}."
+    else:
+        text = f"mended. Taken back: {found}. Given up: {missing}."
+    return f"{files.day_text(outcome.day)}: {text}"

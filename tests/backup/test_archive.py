@@ -6,11 +6,12 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from hopline.backup import archive_source, file_format, restoration
-from hopline.clicks import backfill, visitors, windows
+from hopline.clicks import visitors, windows
 from hopline.clock import DAY, HOUR
 from hopline.errors import ToolError, Unavailable
 from hopline.model.doctor_link import TEST_LINK_TITLE
 from hopline.storage.file_table import ON_AWS
+from hopline.upgrade import counts
 from tests.support import upgrade
 from tests.support.backends import SqliteBackend
 from tests.support.clicks import Stream, archived
@@ -62,7 +63,7 @@ def with_two_files(service):
 
 
 def used_by_the_doctor(service, now):
-    """Its fold has passed every window of the backup, on the backup's last day, and its backfill is done."""
+    """Its fold has passed every window of the backup, on the backup's last day."""
     service.clock.now = now + HOUR
     stream = Stream(service)
     stream.send(stream.line(service.admin.shorten(title=TEST_LINK_TITLE)))
@@ -163,30 +164,34 @@ def test_files_that_compaction_replaces_during_the_backup_are_saved_once(new_ser
     assert clicks_on(service, link) == 2
 
 
-@pytest.mark.parametrize("finishes", [False, True])
-def test_a_backup_during_the_backfill_restores_each_earlier_count_once(new_service, file, monkeypatch, finishes):
-    monkeypatch.setattr(backfill, "LINKS_A_STEP", 2)
+@pytest.mark.parametrize("last_write", [1, 6, 14])
+@pytest.mark.parametrize("finishes_at", [None, "scan", "folders", "fetch"])
+@pytest.mark.slow
+def test_a_backup_during_an_upgrade_restores_each_count_once(new_service, file, monkeypatch, last_write, finishes_at):
+    monkeypatch.setattr(counts, "LINKS_A_STEP", 2)
     original, service = new_service(), new_service()
     upgrade.load(original)
     upgrade.wait_out_format_1(original)
     for batch in upgrade.SAMPLE["batches"]:
         Stream(original).deliver(batch)
-    stop_after(original, 6)
-    with pytest.raises(KeyboardInterrupt):
-        original.run_scheduled("compact")
-    assert any(row["id"] is None for row in archived(original))
+    original.clock.advance(5 * 86_400)
 
-    def finish_at_the_first_file(name, call):
-        if name == "fetch":
+    def advance():
+        counts.advance(original.context("compact"), original.clock.now + HOUR)
+
+    def finish(name, call):
+        if name == finishes_at:
             original.around = undisturbed
-            original.run_scheduled("compact")
+            advance()
         return call()
 
-    original.around = finish_at_the_first_file if finishes else undisturbed
-    back_up(original, file)
+    stop_after(original, last_write)
+    with pytest.raises(KeyboardInterrupt):
+        advance()
+    original.around = finish
+    assert back_up(original, file) == []
     service.clock.now = original.clock.now
     restore(service, file)
-    service.run_scheduled("compact")
     assert upgrade.archived_counts(service) == upgrade.AFTER_BATCHES
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from hopline.archive import files, repair, writing
 from hopline.archive.files import Span
 from hopline.backup.file_format import Backup
-from hopline.clicks import backfill, batches, fold, windows
+from hopline.clicks import batches, fold, windows
 from hopline.context import Context
 from hopline.errors import Unavailable
 from hopline.storage import parquet
@@ -34,21 +34,29 @@ def restore(backup: Backup, context: Context) -> None:
         # After the days, by which the fold knows a batch that it has had before.
         for key in backup.objects.keys(batches.PREFIX):
             context.objects.put(key, backup.objects.root / key)
-        backfill.resume(context.objects, done=backfill.read(backup.objects).done)
     except Conflict:
         raise Unavailable("The deployment's workers changed their state at the same moment.") from None
 
 
+def show_damage(backup: Backup, context: Context) -> None:
+    """List each file that the backup lacks, so that its day is damaged here too, and not short of clicks."""
+    for key in backup.summary.damaged_files:
+        if key.startswith(files.FILES):
+            _list_lost(context, File(key))
+
+
+def _list_lost(context: Context, file: File) -> None:
+    table = files.table(context, files.day_of(file.key))
+    lost = File(f"{table.layout.folder}0-{file.name.partition('-')[2]}", checksum=0)  # without its window
+    table.change(lambda listed: listed if lost in listed else [*listed, lost])
+
+
 def _add_day(backup: Backup, context: Context, day: int, holding: repair.Holding) -> None:
-    """Add a day's rows. A file that the backup lacks is listed last, so that the day is damaged here too."""
+    """Add a day's rows. An empty day takes the files as they are, and any other the rows that it lacks."""
     table = files.table(context, day)
     damaged = backup.summary.damaged_files
-    lost = [_as_lost(file) for file in [*holding.files, *holding.strays] if file.key in damaged]
-    present = table.read().files
-    if set(lost) & set(present):
-        return
     sound = [file for file in holding.files if file.key not in damaged]
-    if sound and not present:
+    if sound and not table.read().files:
         copies = [table.upload(backup.objects.root / file.key, _facts(file)) for file in sound]
         if table.change(lambda listed: None if listed else copies, copies):
             sound = []
@@ -57,8 +65,6 @@ def _add_day(backup: Backup, context: Context, day: int, holding: repair.Holding
         with parquet.workspace(context.objects) as workspace:
             view_saved(workspace, "saved", backup, [file.key])
             writing.add_missing(context, workspace, "saved")
-    if lost:
-        table.change(lambda listed: [*listed, *lost])
 
 
 def view_saved(workspace: Workspace, name: str, backup: Backup, keys: list[str]) -> None:
@@ -70,11 +76,6 @@ def view_saved(workspace: Workspace, name: str, backup: Backup, keys: list[str])
 def _facts(file: File) -> Span:
     """Describe a file without its window, whose number may be one that the deployment's fold is working on."""
     return Span.of(file)._replace(window=0)
-
-
-def _as_lost(file: File) -> File:
-    folder, _, name = file.key.rpartition("/")
-    return File(f"{folder}/0-{name.partition('-')[2]}", file.size, file.checksum or 0)
 
 
 def _move_fold_past(context: Context, window: int) -> None:

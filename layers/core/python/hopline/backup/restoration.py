@@ -12,7 +12,7 @@ from hopline.backup.scratch import Scratch
 from hopline.backup.source import is_missing_table
 from hopline.backup.stages import ARCHIVE, ERASURES, STAGES, is_head, is_link
 from hopline.catalogue.building import request_rebuild
-from hopline.clicks import backfill, freshness
+from hopline.clicks import freshness
 from hopline.clock import SECOND
 from hopline.context import Context
 from hopline.errors import ToolError, Unavailable
@@ -78,8 +78,6 @@ def restore(backup: Backup, context: Context) -> Result:
     try:
         if done < len(STAGES):
             freshness.note_restore(context)
-        if done == 0 and has_archive:
-            backfill.pause(context.objects)  # it must see all of the click table, or none
         if done == 0:
             _replace_hosts(backup.contents, context)
         for number, stage in enumerate(STAGES[done:], done + 1):
@@ -92,7 +90,7 @@ def restore(backup: Backup, context: Context) -> Result:
             checkpoint = checkpoint | {"stages": number, "clashes": result.clashes, "examples": result.examples}
             store.write(Put(COUNTERS, checkpoint))
         if not result.repeated:
-            _finish(backup.contents, context, checkpoint)
+            _finish(backup, context, checkpoint)
     except Unavailable as error:
         raise ToolError(f"The restore stopped part way. {error.detail} The same command carries on.") from None
     result.stopped_webhooks = sum(webhook.restored for webhook in webhooks.stored(store))
@@ -122,14 +120,15 @@ def _begin(summary: Summary, store: Store) -> Item:
     return checkpoint
 
 
-def _finish(backup: Scratch, context: Context, checkpoint: Item) -> None:
+def _finish(backup: Backup, context: Context, checkpoint: Item) -> None:
     """Open the deployment. If an earlier version began the restore, it may have written webhooks that are live."""
     store = context.store
     for webhook in webhooks.stored(store):
-        if not webhook.restored and backup.get(KEYS, webhook.key):
+        if not webhook.restored and backup.contents.get(KEYS, webhook.key):
             store.write(Put(KEYS, webhook.as_restored().to_item()), webhooks.new_revision())
     upgrade.repeat(context)
     if not isinstance(context.objects, NoObjects):
+        archive_restoration.show_damage(backup, context)  # after the upgrade, which reads the days
         request_rebuild(context)
     store.write(Put(COUNTERS, checkpoint | {"finished": True}), _UNMARK)
 

@@ -11,6 +11,7 @@ from hopline.backup import torn_erasures
 from hopline.backup.file_format import SAVED_TABLES
 from hopline.backup.reconcile import DAMAGED, reconcile
 from hopline.backup.scratch import Record, scratch_space
+from hopline.clicks import upgrading
 from hopline.errors import Damaged, ToolError, Unavailable
 from hopline.model import layout, restores
 from hopline.model.link import Link
@@ -41,7 +42,7 @@ def click_records(clicks: Store, damaged: list[Damaged]) -> Iterator[Record]:
         found = _snapshot(clicks, [CLICKS], damaged)
     else:
         found = _scanned(clicks, CLICKS, damaged)
-    return (record for record in found if record[1]["pk"] != "progress")
+    return (record for record in found if record[1]["pk"] not in ("progress", upgrading.MARKER.pk))
 
 
 def other_records(store: Store, damaged: list[Damaged]) -> Iterator[Record]:

@@ -27,6 +27,7 @@ class Edge:
         self.began = moment(datetime.now(UTC).isoformat())
         self.late_lines = []
         self.minutes_behind = None
+        self.reports_from = 0
         service.clock.now = self.began  # the doctor sets an expiry by its own clock
 
     def run_checks(self, key=ADMIN_KEY, origin=ORIGIN, click_wait=None, sleep=None, is_small=None):
@@ -54,6 +55,8 @@ class Edge:
             self.late_lines.clear()
         if request.url.path == "/v1/analytics":
             return self.report(request)
+        if request.url.path.endswith("/analytics") and self.service.clock.now < self.reports_from:
+            return httpx.Response(202, json={"detail": "Not ready."})
         response = self.service.answer(request)
         if request.url.path.endswith("/analytics") and self.minutes_behind:
             fresh_as_of = to_datetime(self.began - self.minutes_behind * MINUTE)
@@ -176,6 +179,14 @@ def test_the_standard_log_is_judged_by_its_lag_and_not_waited_for(
     assert words in click.detail
     assert report.ok is (status != "failed")
     assert sqlite_service.clock.now < cdn.began + MINUTE
+
+
+def test_a_links_report_that_is_not_ready_is_waited_for(sqlite_service):
+    cdn = Edge(sqlite_service, "no log")
+    cdn.minutes_behind = 70
+    cdn.reports_from = cdn.began + MINUTE
+    (click,) = (finding for finding in cdn.run_checks(is_small=True).findings if finding.check == "click")
+    assert (click.status, "70 minutes behind" in click.detail) == ("ok", True)
 
 
 def test_an_hour_behind_fails_a_stack_that_has_a_stream(sqlite_service):

@@ -38,11 +38,11 @@ def test_a_qr_code_scans_as_the_short_url(service):
     assert service.member().get(f"/v1/links/{link['id']}/qr").status_code == 404
 
 
-def test_the_default_png_is_that_of_the_first_release(service):
+def test_the_default_png_has_the_pixels_of_the_first_release(service):
     link = service.admin.shorten()
     expected = io.BytesIO()
     segno.make_qr(link["short_url"], error="m").save(expected, kind="png", scale=24, light="white")
-    assert draw(service, link).content == expected.getvalue()
+    assert picture(draw(service, link).content) == picture(expected.getvalue())
 
 
 def test_the_default_is_an_svg_that_scales(service):

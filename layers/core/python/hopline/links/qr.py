@@ -3,7 +3,9 @@
 import io
 import math
 import re
+import struct
 import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
@@ -35,6 +37,8 @@ MAX_ZIP_CHARACTERS = 15_000
 """The most that a zip's short URLs may have together. The time to draw a code grows with its text."""
 MAX_ZIP_PIXELS = 250_000
 """The most that the `size` of a zip's PNGs may add up to. The time to write one grows with its width."""
+ZIP_MASK = 2
+"""Any of a QR code's eight masks scans. Trying them all for the evenest pattern takes five times as long."""
 
 
 def _colour(text: str) -> str:
@@ -86,7 +90,7 @@ def draw_zip(context: Context, caller: Caller, site: Site, order: QrZip) -> byte
     entries = []
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for link in links:
-            image = _image(site, link, order)
+            image = _image(site, link, order, ZIP_MASK)
             archive.writestr(image.name, image.content)
             entries.append(qr_index.Entry(image.name, site.short_url(link), link.title))
         archive.writestr(qr_index.FILE_NAME, qr_index.as_csv(entries))
@@ -134,26 +138,41 @@ def _brightness(colour: str) -> float:
     return (299 * red + 587 * green + 114 * blue) / 2550
 
 
-def _image(site: Site, link: Link, style: QrStyle) -> Image:
+def _image(site: Site, link: Link, style: QrStyle, mask: int | None = None) -> Image:
     import segno
 
     short_url = site.short_url(link)
     address = f"{short_url}?{edge.QR_QUERY}" if style.tracked else short_url
-    code = segno.make_qr(address, error=style.error_correction)
+    code = segno.make_qr(address, error=style.error_correction, mask=mask)
     scale = DEFAULT_MODULE_PIXELS
     if style.size:
         modules, _ = code.symbol_size(border=style.margin)
         scale = max(MIN_MODULE_PIXELS, math.ceil(style.size / modules))
-    # With a unit, segno gives an SVG a viewBox beside its size.
-    of_format = {"unit": "px"} if style.format == "svg" else {}
+    name = file_name(short_url, style.format, case_sensitive=not link.any_case)
+    if style.format == "png":
+        return Image(name, _png(code.matrix, scale, style))
     content = io.BytesIO()
-    code.save(
-        content,
-        kind=style.format,
-        scale=scale,
-        border=style.margin,
-        dark=f"#{style.foreground}",
-        light=f"#{style.background}",
-        **of_format,
-    )
-    return Image(file_name(short_url, style.format, case_sensitive=not link.any_case), content.getvalue())
+    colours = {"dark": f"#{style.foreground}", "light": f"#{style.background}"}
+    code.save(content, kind="svg", scale=scale, border=style.margin, unit="px", **colours)  # a unit adds a viewBox
+    return Image(name, content.getvalue())
+
+
+def _png(matrix: Sequence[bytearray], scale: int, style: QrStyle) -> bytes:
+    """Write a PNG of one bit a pixel. segno's writer handles each pixel in turn, which is far slower."""
+    width = (len(matrix) + 2 * style.margin) * scale
+    row_bytes = math.ceil(width / 8)
+    margin = bytes(style.margin)
+    empty_rows = [bytes(len(matrix))] * style.margin
+    lines = []
+    for row in (*empty_rows, *matrix, *empty_rows):
+        bits = (margin + row + margin).replace(b"\0", b"0" * scale).replace(b"\1", b"1" * scale)
+        lines.append(b"\0" + int(bits.ljust(8 * row_bytes, b"0"), 2).to_bytes(row_bytes))
+        lines.append((b"\2" + bytes(row_bytes)) * (scale - 1))  # filter 2 gives the difference from the line above
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBBBB", width, width, 1, 3, 0, 0, 0),  # one bit, of a palette
+        b"PLTE" + bytes.fromhex(style.background + style.foreground),
+        b"IDAT" + zlib.compress(b"".join(lines), level=4),
+        b"IEND",
+    ]
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)

@@ -9,11 +9,13 @@ from constructs import Construct
 
 from hopline.archive import files
 from hopline.archive import schema as clicks
+from hopline.aws.names import SNAPSHOT_COLUMN, SNAPSHOTS, snapshot_folder, snapshot_table
 from hopline.catalogue import schema as catalogue
 from hopline.catalogue.files import LAYOUT as CATALOGUE
 from hopline.storage.file_table import LIST_NAME
 
-TABLES = (clicks.TABLE, catalogue.TABLE)
+QUERIED = {table.TABLE: table.COLUMNS for table in (clicks, catalogue)}
+"""The service reads these through their snapshots. The tables `clicks` and `catalogue` are for people's own SQL."""
 
 _GIGABYTE = 10**9
 _GLUE_TYPES = {"BIGINT": "bigint", "TIMESTAMP": "timestamp", "VARCHAR": "string", "VARCHAR[]": "array<string>"}
@@ -42,7 +44,8 @@ def add_database(scope: Construct, name: str, *, bucket_name: str, retention_day
     account = Stack.of(scope).account
     description = glue.CfnDatabase.DatabaseInputProperty(name=name, description="Hopline's clicks and links")
     database = glue.CfnDatabase(scope, "Database", catalog_id=account, database_input=description)
-    tables = (_clicks_table(bucket_name, retention_days), _catalogue_table(bucket_name))
+    tables = [_clicks_table(bucket_name, retention_days), _catalogue_table(bucket_name)]
+    tables += (_snapshot_table(bucket_name, table, columns) for table, columns in QUERIED.items())
     for table in tables:
         assert table.name
         glue.CfnTable(scope, table.name.title(), catalog_id=account, database_name=database.ref, table_input=table)
@@ -77,6 +80,23 @@ def _catalogue_table(bucket_name: str) -> glue.CfnTable.TableInputProperty:
         table_type="EXTERNAL_TABLE",
         storage_descriptor=_listed_parquet(f"s3://{bucket_name}/{folder}", catalogue.COLUMNS),
         parameters={"EXTERNAL": "TRUE"},
+    )
+
+
+def _snapshot_table(bucket_name: str, table: str, columns: Mapping[str, str]) -> glue.CfnTable.TableInputProperty:
+    """Describe a table's versions. A query names the one that it reads, so nothing has to register a partition."""
+    return glue.CfnTable.TableInputProperty(
+        name=snapshot_table(table),
+        description="For Hopline's own queries",
+        table_type="EXTERNAL_TABLE",
+        storage_descriptor=_listed_parquet(f"s3://{bucket_name}/{SNAPSHOTS}{table}/", columns),
+        partition_keys=_columns({SNAPSHOT_COLUMN: "VARCHAR"}),
+        parameters={
+            "EXTERNAL": "TRUE",
+            "projection.enabled": "true",
+            f"projection.{SNAPSHOT_COLUMN}.type": "injected",
+            "storage.location.template": f"s3://{bucket_name}/" + snapshot_folder(table, f"${{{SNAPSHOT_COLUMN}}}"),
+        },
     )
 
 

@@ -107,6 +107,7 @@ class Config:
     """None is the profile's."""
     log_retention_days: int = 30
     click_stream_shards: int | None = None
+    athena: bool = True
     report_scan_limit_gb: int = 100
     api_throttle: int = 250
     waf: bool | Mapping[str, Any] = False
@@ -131,7 +132,7 @@ class Config:
         for name in ("hosted_zone_id", "certificate_arn"):
             if getattr(self, name) and not self.domain_name:
                 raise ConfigError(f"{name} needs domain_name")
-        for name in ("shared_cache", "both_click_logs"):
+        for name in ("shared_cache", "both_click_logs", "athena"):
             if type(getattr(self, name)) is not bool:
                 raise ConfigError(f"{name} must be true or false, not {getattr(self, name)!r}")
         if self.profile not in (STANDARD, SMALL):

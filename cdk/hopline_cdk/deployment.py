@@ -127,8 +127,9 @@ def _add_outputs(stack: Stack, service: Hopline, config: Config, regions: Region
     CfnOutput(stack, "TablePrefix", value=service.table_prefix, description="The start of the tables' names")
     CfnOutput(stack, "Regions", value=",".join(names), description="Every region, the primary first")
     CfnOutput(stack, "ArchiveBucket", value=service.archive_bucket_name, description="The archive and the catalogue")
-    CfnOutput(stack, "AthenaWorkgroup", value=service.athena_workgroup, description="Where reports run")
-    CfnOutput(stack, "AthenaDatabase", value=service.athena_database, description="The tables clicks and catalogue")
+    if service.athena_workgroup and service.athena_database:
+        CfnOutput(stack, "AthenaWorkgroup", value=service.athena_workgroup, description="Where reports run")
+        CfnOutput(stack, "AthenaDatabase", value=service.athena_database, description="The tables clicks and catalogue")
     _add_regional_outputs(stack, service.origin_url, service.alarm_topics)
     CfnOutput(
         stack,

@@ -19,8 +19,9 @@ NAMES = (*HTTP_TIMEOUT_SECONDS, *(worker.name for worker in WORKERS))
 
 PARQUET_WORKERS = ("analytics", "log_files", "fold", "fold_part", "compact", "catalogue", "catalogue_upkeep", "erase")
 """The workers that keep Parquet files in the archive's bucket, with DuckDB."""
+DUCKDB_USERS = ("manage", *PARQUET_WORKERS)
 
-_PARQUET_MEMORY_MB = 512
+_DUCKDB_MEMORY_MB = 512
 """The least that holds Python beside DuckDB's own limit. It is also the most that some new accounts may have."""
 _PARQUET_DISK = Size.gibibytes(4)
 """A part of the fold downloads up to 1.2 GB, and DuckDB spills to the same disk."""
@@ -61,7 +62,6 @@ class Functions(Construct):
             # Lambda's default role may write to every log group in the account.
             role = iam.Role(group, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
             log.grant_write(role)
-            uses_parquet = name in PARQUET_WORKERS
             self._functions[name] = lambda_.Function(
                 group,
                 "Function",
@@ -74,8 +74,8 @@ class Functions(Construct):
                 role=role,
                 log_group=log,
                 environment=environment,
-                memory_size=max(memory_mb, _PARQUET_MEMORY_MB) if uses_parquet else memory_mb,
-                ephemeral_storage_size=_PARQUET_DISK if uses_parquet else None,
+                memory_size=max(memory_mb, _DUCKDB_MEMORY_MB) if name in DUCKDB_USERS else memory_mb,
+                ephemeral_storage_size=_PARQUET_DISK if name in PARQUET_WORKERS else None,
                 timeout=Duration.seconds(timeout),
                 # Lambda stops a function that feeds its own queue after about 16 rounds, unless that is allowed.
                 recursive_loop=lambda_.RecursiveLoop.ALLOW if name in fed_by(name) else None,

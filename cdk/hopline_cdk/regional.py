@@ -11,7 +11,7 @@ from hopline_cdk.background import Background
 from hopline_cdk.click_stream import ClickStream
 from hopline_cdk.config import Config, site_of
 from hopline_cdk.credentials import Credentials
-from hopline_cdk.functions import PARQUET_WORKERS, Functions
+from hopline_cdk.functions import DUCKDB_USERS, Functions
 from hopline_cdk.latency import LatencyRecord
 from hopline_cdk.regions import Regions
 from hopline_cdk.schedule import add_schedule
@@ -43,9 +43,10 @@ class Regional(Construct):
 
         functions.tell(["create", "manage", "redirect"], {"HOPLINE_ORIGIN_SECRET": self.credentials.origin_secret})
         functions.tell(["create", "manage", "jobs"], {"HOPLINE_ADMIN_KEY_SECRET": self.credentials.admin_key_id})
-        functions.tell(["manage", "jobs", *PARQUET_WORKERS], {"HOPLINE_ARCHIVE_BUCKET": self.archive.bucket_name})
-        functions.tell(["manage", "jobs"], {"HOPLINE_ATHENA_WORKGROUP": self.archive.workgroup})
-        functions.tell(["manage", "jobs"], {"HOPLINE_ATHENA_DATABASE": self.archive.database})
+        functions.tell(DUCKDB_USERS, {"HOPLINE_ARCHIVE_BUCKET": self.archive.bucket_name})
+        if config.athena:
+            functions.tell(["manage"], {"HOPLINE_ATHENA_WORKGROUP": self.archive.workgroup})
+            functions.tell(["manage"], {"HOPLINE_ATHENA_DATABASE": self.archive.database})
         if self.cache:
             functions.tell(cache.USERS, self.cache.environment)
         web_risk_key_arn = self._local_secret_arn(config.web_risk_key_secret_arn)

@@ -47,8 +47,8 @@ class Hopline(Construct):
         region = Regional(self, "Default", config, prefix=self.table_prefix, regions=regions or Regions())
         self.tables, self.functions, self.click_stream = region.tables, region.functions, region.click_stream
         self.archive_bucket_name = region.archive.bucket_name
-        self.athena_workgroup = region.archive.workgroup
-        self.athena_database = region.archive.database
+        self.athena_workgroup = region.archive.workgroup if config.athena else None
+        self.athena_database = region.archive.database if config.athena else None
         self.admin_key = region.credentials.admin_key
         self.origin_url = f"https://{region.api.host}"
 

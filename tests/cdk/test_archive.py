@@ -1,5 +1,6 @@
 """The archive in the template: its bucket, who may touch which keys, and how Athena reads it."""
 
+import json
 import re
 
 import boto3
@@ -9,11 +10,12 @@ from moto import mock_aws
 
 from hopline.archive import files
 from hopline.archive import schema as clicks
-from hopline.aws.names import bucket_name
+from hopline.aws.names import bucket_name, snapshot_folder, snapshot_table
 from hopline.catalogue import schema as catalogue
 from hopline.catalogue.files import LAYOUT as CATALOGUE
 from hopline.clicks import visitors
 from hopline.storage.file_table import LIST_NAME
+from hopline_cdk.athena import QUERIED
 from hopline_cdk.functions import PARQUET_WORKERS
 from tests.support.roles import enforce, grants
 from tests.support.templates import (
@@ -25,6 +27,8 @@ from tests.support.templates import (
     optional_template,
     resources,
     small_template,
+    stack_for,
+    template_of,
     templates_beside,
 )
 
@@ -72,12 +76,13 @@ def test_the_bucket_outlives_the_stack_under_an_id_and_a_name_that_never_change(
     assert bucket["UpdateReplacePolicy"] == "Retain"
 
 
-def test_visitor_keys_alone_expire_and_nothing_deleted_stays_as_a_version(template):
+def test_only_keys_logs_and_snapshots_expire_and_nothing_deleted_stays_as_a_version(template):
     bucket = only(template, "S3::Bucket")
     assert "VersioningConfiguration" not in bucket
     assert bucket["LifecycleConfiguration"]["Rules"] == [
         {"Prefix": visitors.KEYS, "ExpirationInDays": visitors.KEPT_DAYS, "Status": "Enabled"},
         {"Prefix": "standard-log/", "ExpirationInDays": 7, "Status": "Enabled"},
+        {"Prefix": "snapshots/", "ExpirationInDays": 1, "Status": "Enabled"},
     ]
 
 
@@ -179,6 +184,26 @@ def test_the_glue_tables_point_at_the_lists_that_the_workers_write(template):
     links = glue_table(template, catalogue.TABLE)["StorageDescriptor"]["Location"]
     assert key_in_bucket(template, days).replace("${day}", files.day_text(22_000)) + LIST_NAME == DAY_LIST
     assert key_in_bucket(template, links) + LIST_NAME == CATALOGUE.list
+
+
+@pytest.mark.parametrize("name", QUERIED)
+def test_a_query_may_store_and_read_the_snapshot_that_it_names(template, name):
+    table = glue_table(template, snapshot_table(name))
+    location = key_in_bucket(template, table["Parameters"]["storage.location.template"])
+    assert location.replace("${snapshot}", "abc") == snapshot_folder(name, "abc")
+    assert table["PartitionKeys"] == [{"Name": "snapshot", "Type": "string"}]
+    assert table["Parameters"]["projection.snapshot.type"] == "injected"
+    assert [column["Name"] for column in table["StorageDescriptor"]["Columns"]] == list(QUERIED[name])
+    granted = grants(template, "manage")
+    assert {("s3:PutObject", "bucket/snapshots/*"), ("s3:GetObject", "bucket/snapshots/*")} <= granted
+    assert any(action == "glue:GetTable" and on.endswith(f"/{table['Name']}") for action, on in granted)
+
+
+def test_without_athena_the_stack_has_nothing_of_it_or_of_glue():
+    template = template_of(stack_for({"athena": False}))
+    assert not re.search("athena|glue", json.dumps(template), re.IGNORECASE)
+    assert ("s3:GetObject", "bucket/archive/*") in grants(template, "manage")
+    assert not any(action == "s3:PutObject" for action, _ in grants(template, "manage"))
 
 
 def test_days_are_projected_as_text_over_the_whole_retention():

@@ -7,7 +7,7 @@ from aws_cdk import NestedStack, Stack, aws_cognito, aws_route53, aws_secretsman
 from hopline.settings import Settings
 from hopline_cdk import ConfigError, Hopline
 from hopline_cdk.config import Config
-from hopline_cdk.functions import PARQUET_WORKERS
+from hopline_cdk.functions import DUCKDB_USERS
 from hopline_cdk.tables import table_prefix
 from tests.support.templates import (
     EVERYTHING,
@@ -49,6 +49,7 @@ CERTIFICATE = "arn:aws:acm:us-east-1:123456789012:certificate/0a1b2c3d-0000-4000
         ({"oidc_client_secret_arn": "hunter2"}, "oidc_client_secret_arn must be the whole ARN of a secret"),
         ({"settings": {"oidc_client_secret": "a"}}, "settings.oidc_client_secret cannot be set"),
         ({"screen_concurrency": 1}, "screen_concurrency must be a whole number from 2"),
+        ({"athena": "false"}, "athena must be true or false"),
         ({"memory_mb": 64}, "memory_mb must be"),
         ({"memory_mb": "1024"}, "memory_mb must be"),
         ({"log_retention_days": 31}, "log_retention_days must be"),
@@ -130,7 +131,7 @@ def test_choices_reach_the_functions():
             allow_private_destinations=True,
             table_prefix="staging",
         )
-        assert function["MemorySize"] == (512 if name in PARQUET_WORKERS else 384)
+        assert function["MemorySize"] == (512 if name in DUCKDB_USERS else 384)
         assert function.get("ReservedConcurrentExecutions") == (50 if name == "redirect" else None)
     assert {log["RetentionInDays"] for log in resources(template, "Logs::LogGroup").values()} == {7}
 

@@ -108,7 +108,7 @@ def test_a_function_learns_only_the_secrets_and_names_that_it_needs(template):
     athena = {"HOPLINE_ATHENA_WORKGROUP", "HOPLINE_ATHENA_DATABASE"}
     assert variables["create"] == common | {"HOPLINE_ADMIN_KEY_SECRET"}
     assert variables["manage"] == variables["create"] | archive | athena
-    assert variables["jobs"] == variables["manage"] - {"HOPLINE_ORIGIN_SECRET"}
+    assert variables["jobs"] == variables["create"] - {"HOPLINE_ORIGIN_SECRET"}
     assert variables["job_timer"] == {"HOPLINE_TABLE_PREFIX"}
     for name in ("analytics", "fold", "fold_part", "compact", "catalogue", "catalogue_upkeep"):
         assert variables[name] == archive

@@ -1,3 +1,4 @@
+import re
 import threading
 from dataclasses import replace
 
@@ -9,12 +10,13 @@ from hopline.aws import athena as adapter
 from hopline.aws.athena_statements import statement
 from hopline.errors import Problem
 from hopline.runtime import wiring
-from hopline.storage.queries import MAX_UNDER_WAY, Pending, Query
+from hopline.storage.file_table import File
+from hopline.storage.queries import MAX_UNDER_WAY, Pending, Query, Source
 from hopline.storage.schema import COUNTERS
 from tests.support.athena import Athena, Ends
 from tests.support.server import eventually
 
-QUERY = Query(sqlglot.parse_one("SELECT 1"), {}, range(0))
+QUERY = Query(sqlglot.parse_one("SELECT 1"), {}, {})
 
 
 class Scripted:
@@ -28,10 +30,11 @@ class Scripted:
         self.gate = threading.Event()
         self.gate.set()
         self.api = Athena(self._execute, service.clock)
-        self._engine = self.api.engine(service.context("manage").store)
+        manage = service.context("manage")
+        self.engine = self.api.engine(manage.store, manage.objects)
 
     def ask(self, query=QUERY, wait=30):
-        return self._engine.run(query, caller="ana", wait_seconds=wait)
+        return self.engine.run(query, caller="ana", wait_seconds=wait)
 
     def refusal(self):
         with pytest.raises(Problem) as refused:
@@ -60,9 +63,7 @@ def athena(sqlite_service):
 def test_only_short_text_in_a_where_clause_is_a_parameter():
     sql = """SELECT :a, count(*) FILTER (WHERE x = :a) FROM (SELECT :a AS x WHERE y = :b) AS t
         WHERE x = :a AND y = :long AND z > :number"""
-    written = statement(
-        Query(sqlglot.parse_one(sql), {"a": "it's", "b": "?", "long": "x" * 1023, "number": 7}, range(0))
-    )
+    written = statement(Query(sqlglot.parse_one(sql), {"a": "it's", "b": "?", "long": "x" * 1023, "number": 7}, {}), {})
     assert written.parameters == ["'?'", "'it''s'"]
     assert written.sql == (
         "SELECT 'it''s', COUNT(*) FILTER(WHERE x = 'it''s') FROM (SELECT 'it''s' AS x WHERE y = ?) AS t"
@@ -132,6 +133,19 @@ def test_the_function_s_role_may_keep_turns_and_none_is_left(service):
     assert athena.ask() == [(1,)]
     assert len(athena.api.executions) == 1
     assert list(athena.store.scan(COUNTERS)) == []
+
+
+def test_the_function_s_role_may_store_the_list_that_each_scan_reads(service):
+    athena = Scripted(service)
+    objects = service.backend.objects
+    sql = sqlglot.parse_one("SELECT id FROM clicks UNION ALL SELECT later.id FROM clicks AS later")
+    athena.ask(Query(sql, {}, {"clicks": Source({"id": "BIGINT"}, [File("a.parquet"), File("b.parquet")])}))
+    (key,) = objects.keys("snapshots/")
+    assert objects.get(key).data.decode().split() == [objects.url("a.parquet"), objects.url("b.parquet")]
+    (snapshot,) = re.findall(r"^snapshots/clicks/snapshot=(\w+)/files.txt$", key)
+    rows = f"(SELECT id FROM snapshot_clicks WHERE snapshot = '{snapshot}')"
+    expected = f"SELECT id FROM {rows} AS clicks UNION ALL SELECT later.id FROM {rows} AS later"
+    assert athena.api.executions[0].sql == expected
 
 
 def test_a_secondary_region_asks_athena_in_the_primary(sqlite_service):

@@ -7,7 +7,8 @@ import sqlglot
 
 from hopline.errors import Problem
 from hopline.providers.duckdb_queries import MAX_RUNNING, DuckDbQueries
-from hopline.storage.queries import MAX_UNDER_WAY, PICK_UP_SECONDS, Pending, Query
+from hopline.storage.file_table import File
+from hopline.storage.queries import MAX_UNDER_WAY, PICK_UP_SECONDS, Pending, Query, Source
 from tests.support.athena import Athena
 from tests.support.backends import SqliteBackend
 from tests.support.server import eventually
@@ -28,10 +29,12 @@ class Engine:
             self._instance = lambda: queries
         else:
             athena = Athena(lambda _, values: ([("n", "bigint")], self._work(values[0].strip("'"))), self.clock)
-            self._instance = lambda: athena.engine(backend.store)
+            self._instance = lambda: athena.engine(backend.store, backend.objects)
 
-    def ask(self, text, caller="ana", wait=30):
-        query = Query(sqlglot.parse_one("SELECT 1 WHERE 'x' <> :text"), {"text": text}, range(0))
+    def ask(self, text, caller="ana", wait=30, files=(), **unused):
+        query = Query(
+            sqlglot.parse_one("SELECT 1 WHERE 'x' <> :text"), {"text": text, **unused}, {"clicks": Source({}, files)}
+        )
         with self._lock:
             instance = self._instance()
         return instance.run(query, caller=caller, wait_seconds=wait)
@@ -73,6 +76,12 @@ def test_the_same_request_picks_up_a_pending_query(engine):
     assert engine.begun == ["slow"]
 
 
+def test_a_repeat_that_finds_newer_files_picks_up_the_same_query(engine):
+    engine.leave_pending("slow")
+    engine.finish(1)
+    assert engine.ask("slow", files=[File("newer.parquet")]) == [(0,)]
+
+
 def test_a_result_is_given_once(engine):
     engine.leave_pending("slow")
     engine.finish(1)
@@ -91,6 +100,7 @@ def test_another_caller_or_another_value_is_another_query(engine):
     engine.finish(1)
     assert engine.ask("slow", caller="ben") == [(1,)]
     assert engine.ask("slower") == [(2,)]
+    assert engine.ask("slow", first_day=1) == [(3,)]  # it chose the files, and is not in the SQL
     assert engine.ask("slow") == [(0,)]
 
 

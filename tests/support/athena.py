@@ -41,12 +41,13 @@ class Athena:
         self.refusing = {}
         """The error code with which each of these operations fails."""
 
-    def engine(self, store):
+    def engine(self, store, objects):
         """The real adapter, as a new instance of the function has it. Its client sends nothing."""
         athena = client(_session(), "athena", endpoint="http://127.0.0.1:1", attempts=1)
         athena.meta.events.register_last("before-parameter-build", _remember_request)
         athena.meta.events.register("before-call", self._answer)
-        return AthenaQueries(athena, WORKGROUP, DATABASE, store, self._clock, Telemetry("hopline", self._clock))
+        telemetry = Telemetry("hopline", self._clock)
+        return AthenaQueries(athena, WORKGROUP, DATABASE, store, objects, self._clock, telemetry)
 
     def _answer(self, model, context, **_):
         validate_parameters(context["request"], model.input_shape)
@@ -124,7 +125,7 @@ class TrinoBackend(SqliteBackend):
 
     def queries(self, clock):
         athena = self._stand_ins.setdefault(clock, Athena(self._trino.query, clock, instant=True))
-        return athena.engine(self.store)
+        return athena.engine(self.store, self.objects)
 
     def __exit__(self, *_):
         super().__exit__()

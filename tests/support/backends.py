@@ -82,9 +82,6 @@ class MotoBackend:
         session, refusals = _session(function)
         self._refusals.append(refusals)
         settings = settings if function == "sweeper" else replace(settings, click_stream=None)
-        if function not in ("redirect", "create"):
+        if function not in ("redirect", "create", "jobs"):
             settings = replace(settings, archive_bucket=BUCKET)
-        context = wiring.aws_context(function, settings, session, clock)
-        if function in ("manage", "jobs"):  # moto's Athena runs nothing
-            return replace(context, queries=DuckDbQueries(self.objects, clock))
-        return context
+        return wiring.aws_context(function, settings, session, clock)

@@ -1,4 +1,4 @@
-"""A real Trino on loopback, with the tables `clicks` and `catalogue` over a folder's lists, as Glue describes them."""
+"""A real Trino on loopback, with the stack's tables over a folder's lists, as Glue describes them."""
 
 import json
 import os
@@ -13,6 +13,7 @@ import trino
 
 from hopline.archive import files
 from hopline.archive import schema as archive
+from hopline.aws.names import SNAPSHOT_COLUMN, SNAPSHOTS, snapshot_table
 from hopline.catalogue import schema as catalogue
 from hopline.catalogue.files import LAYOUT as CATALOGUE
 from tests.support.server import eventually, free_port
@@ -115,15 +116,26 @@ def _create_tables(server, metastore):
     )"""
     projected = ["partitioned_by = ARRAY['day']", "partition_projection_enabled = true"]
     tables = [
-        (archive, objects / files.LISTS, [day], projected),
-        (catalogue, (objects / CATALOGUE.list).parent, [], []),
+        (archive.TABLE, archive, objects / files.LISTS, [day], projected),
+        (catalogue.TABLE, catalogue, (objects / CATALOGUE.list).parent, [], []),
     ]
-    for schema, location, partitions, options in tables:
+    snapshot = f"{SNAPSHOT_COLUMN} varchar WITH (partition_projection_type = 'injected')"
+    for schema in archive, catalogue:
+        tables.append(
+            (
+                snapshot_table(schema.TABLE),
+                schema,
+                objects / SNAPSHOTS / schema.TABLE,
+                [snapshot],
+                [f"partitioned_by = ARRAY['{SNAPSHOT_COLUMN}']", "partition_projection_enabled = true"],
+            )
+        )
+    for table, schema, location, partitions, options in tables:
         location.mkdir(parents=True, exist_ok=True)
         columns = [f'"{name}" {_trino_type(kind)}' for name, kind in schema.COLUMNS.items()]
         options = ["format = 'PARQUET'", f"external_location = '{location.as_uri()}'", *options]
-        server.query(f"CREATE TABLE {schema.TABLE} ({', '.join(columns + partitions)}) WITH ({', '.join(options)})")
-        _read_through_lists(metastore / DATABASE / schema.TABLE)
+        server.query(f"CREATE TABLE {table} ({', '.join(columns + partitions)}) WITH ({', '.join(options)})")
+        _read_through_lists(metastore / DATABASE / table)
 
 
 def _trino_type(kind):

@@ -144,7 +144,7 @@ def _tickets(metrics: Metrics) -> Iterator[_Rule]:
             lag + _usual_click_lag_seconds(metrics.region.site),
             silence=cloudwatch.TreatMissingData.BREACHING,
         )
-    if metrics.region.primary and not emulator.is_target(metrics.region):
+    if metrics.region.primary and metrics.region.archive.has_athena and not emulator.is_target(metrics.region):
         unfinished = metrics.unfinished_queries(Duration.minutes(5))
         yield _Rule("QueryFailures", "Athena fails or cancels the queries of reports.", unfinished, 2)
 

@@ -76,6 +76,7 @@ def _graphs(metrics: Metrics) -> Iterator[tuple[str, _Lines]]:
         yield "Analytics freshness (s)", {"lag": own(Metric.CLICK_LAG, "Maximum")}
         writers = [name for name in PARQUET_WORKERS if name in region.functions]
         yield "Archive work (ms)", {name: function(name, "Duration", "Maximum") for name in writers}
+    if region.primary and region.archive.has_athena:
         yield "Queries", {"answered": metrics.queries("SUCCEEDED"), "not answered": metrics.unfinished_queries()}
         yield (
             "Bytes scanned",

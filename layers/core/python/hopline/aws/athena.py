@@ -1,25 +1,27 @@
-"""The query engine on AWS. Athena keeps the results in its own storage, as the workgroup says."""
+"""Runs queries on Athena, which keeps the results in its own storage, as the workgroup says.
+
+Athena reads a table's list of files anew for each scan. So a query gets lists of its own, which never change.
+"""
 
 import hashlib
-import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from botocore.exceptions import ClientError
 
 from hopline.aws.athena_turns import Turn, Turns
 from hopline.aws.clients import reaching
+from hopline.aws.names import snapshot_folder
 from hopline.clock import MINUTE, Clock, to_moment
 from hopline.errors import Problem, Unavailable
-from hopline.storage.queries import MAX_ROWS, Pending, Query, Rows, TooLarge
+from hopline.storage.file_table import LIST_NAME
+from hopline.storage.objects import Objects
+from hopline.storage.queries import MAX_ROWS, ROW_LIMIT, Pending, Query, Rows, Source, TooLarge
 from hopline.storage.store import Store
 from hopline.telemetry import Telemetry
-
-if TYPE_CHECKING:
-    from hopline.aws.athena_statements import Statement
 
 Status = dict[str, Any]
 
@@ -51,21 +53,27 @@ class AthenaQueries:
     """Starts a query and polls it. One that is left pending is picked up by any instance in the same region."""
 
     def __init__(
-        self, athena: Any, workgroup: str, database: str, store: Store, clock: Clock, telemetry: Telemetry
+        self,
+        athena: Any,
+        workgroup: str,
+        database: str,
+        store: Store,
+        objects: Objects,
+        clock: Clock,
+        telemetry: Telemetry,
     ) -> None:
         self._athena = athena
         self._workgroup = workgroup
         self._database = database
         self._store = store
+        self._objects = objects
         self._clock = clock
         self._telemetry = telemetry
 
     def run(self, query: Query, *, caller: str, wait_seconds: float) -> Rows:
-        from hopline.aws.athena_statements import statement  # sqlglot stays out of the cold start
-
         deadline = time.monotonic() + wait_seconds
         turns = Turns(self._store, self._clock, caller)
-        turn = self._pick_up_or_start(turns, statement(query))
+        turn = self._pick_up_or_start(turns, query)
         try:
             rows = self._finish(turn, deadline)
         except (Pending, _Unreachable):
@@ -77,15 +85,20 @@ class AthenaQueries:
         _release(turns, turn)
         return rows
 
-    def _pick_up_or_start(self, turns: Turns, statement: "Statement") -> Turn:
-        fingerprint = hashlib.sha256(json.dumps(statement).encode()).hexdigest()[:32]
+    def is_pending(self, query: Query, *, caller: str) -> bool:
+        """Say whether `run` would pick this query up."""
+        pending = Turns(self._store, self._clock, caller).left_pending()
+        return bool(pending) and query.fingerprint() in {turn.fingerprint for turn in pending}
+
+    def _pick_up_or_start(self, turns: Turns, query: Query) -> Turn:
+        fingerprint = query.fingerprint()
         pending = [self._checked(turns, turn) for turn in turns.left_pending()]
         for turn in pending:
             if turn.fingerprint == fingerprint and turn.is_live(self._clock()):
                 return turn
         turn = turns.take(fingerprint)
         try:
-            return replace(turn, execution=self._start(statement))
+            return replace(turn, execution=self._start(query))
         except Problem:
             _release(turns, turn)
             raise
@@ -147,7 +160,7 @@ class AthenaQueries:
                 page = self._athena.get_query_results(QueryExecutionId=turn.execution, MaxResults=PAGE_ROWS, **token)
             rows += _typed(page["ResultSet"], has_header=not token)
             if len(rows) > MAX_ROWS:
-                raise TooLarge(f"{MAX_ROWS:,} rows")
+                raise TooLarge(ROW_LIMIT)
             if not page.get("NextToken"):
                 return rows
             if time.monotonic() > began + MAX_READING_SECONDS:
@@ -156,7 +169,18 @@ class AthenaQueries:
                 raise Pending
             token = {"NextToken": page["NextToken"]}
 
-    def _start(self, statement: "Statement") -> str:
+    def _snapshot(self, table: str, source: Source) -> str:
+        """Store a list of the files under a hash of it, and return that. Storing it again puts off its expiry."""
+        text = "".join(f"{self._objects.url(file.key)}\n" for file in source.files).encode()
+        snapshot = hashlib.sha256(text).hexdigest()[:32]
+        self._objects.put(snapshot_folder(table, snapshot) + LIST_NAME, text)
+        return snapshot
+
+    def _start(self, query: Query) -> str:
+        from hopline.aws import athena_statements  # sqlglot stays out of the cold start
+
+        snapshots = {table: self._snapshot(table, source) for table, source in query.tables.items()}
+        statement = athena_statements.statement(query, snapshots)
         request: dict[str, Any] = {
             "QueryString": statement.sql,
             "WorkGroup": self._workgroup,

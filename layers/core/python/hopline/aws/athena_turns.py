@@ -5,16 +5,15 @@ from dataclasses import asdict, dataclass
 from secrets import token_hex
 
 from hopline.clock import DAY, MINUTE, SECOND, Clock, is_within
-from hopline.errors import Unavailable
+from hopline.storage import conflicts
 from hopline.storage.queries import MAX_UNDER_WAY, PICK_UP_SECONDS, TooMany
 from hopline.storage.schema import COUNTERS
-from hopline.storage.store import ABSENT, Conflict, Delete, Key, Put, Store
+from hopline.storage.store import ABSENT, Delete, Key, Put, Store
 
 _LONGEST_REQUEST = MINUTE
 _LONGEST_QUERY = 30 * MINUTE
 """Athena's own limit, by default."""
 _CLOCK_SKEW = 5 * SECOND
-_ATTEMPTS = 10
 
 
 @dataclass(frozen=True)
@@ -73,17 +72,13 @@ class Turns:
         return [turn for turn in turns if turn.is_live(self._clock())], item.get("revision")
 
     def _update(self, change: Callable[[list[Turn]], list[Turn]]) -> None:
-        for _ in range(_ATTEMPTS):
+        def attempt() -> None:
             turns, revision = self._read()
             changed = change(turns)
-            if changed == turns:
-                return
-            try:
+            if changed != turns:
                 self._write(changed, revision)
-            except Conflict:
-                continue
-            return
-        raise Unavailable("Too many of your reports began at once. Try again.", "throttled")
+
+        conflicts.retry(attempt, "your queries under way")
 
     def _write(self, turns: list[Turn], revision: str | None) -> None:
         expect = {"revision": revision} if revision else ABSENT

@@ -1,7 +1,11 @@
-"""Derives the names of a stack's bucket, workgroup and database, which every region and tool must agree on."""
+"""Derives the names of a stack's bucket, workgroup, database and tables, which every region and tool must agree on."""
 
 import hashlib
 import re
+
+SNAPSHOTS = "snapshots/"
+"""Under this prefix is a list of files for each version of a table that a query on Athena has read."""
+SNAPSHOT_COLUMN = "snapshot"
 
 _READABLE_LENGTH = 20
 """With the hash, the account and the longest region, a bucket's name stays within its 63 characters."""
@@ -16,3 +20,12 @@ def short_name(prefix: str) -> str:
 
 def bucket_name(prefix: str, account: str, region: str) -> str:
     return f"{short_name(prefix)}-{account}-{region}"
+
+
+def snapshot_table(table: str) -> str:
+    """Return the name of the Glue table whose partitions are a table's versions."""
+    return f"snapshot_{table}"
+
+
+def snapshot_folder(table: str, snapshot: str) -> str:
+    return f"{SNAPSHOTS}{table}/{SNAPSHOT_COLUMN}={snapshot}/"

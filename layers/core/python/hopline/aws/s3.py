@@ -12,10 +12,10 @@ from botocore.exceptions import ClientError
 
 from hopline.aws.clients import reaching
 from hopline.errors import Unavailable
+from hopline.storage.dynamodb import PARALLEL_CALLS
 from hopline.storage.objects import MISSING, Entry, Stored, Unreadable
 from hopline.storage.store import Conflict
 
-_PARALLEL_DOWNLOADS = 16
 _DELETE_SIZE = 1000
 # A put that names a version gets NoSuchKey where the object has been deleted.
 _CONFLICTS = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
@@ -52,7 +52,7 @@ class S3Objects:
                 raise
 
     def fetch(self, keys: Sequence[str], scratch: Path) -> list[Path]:
-        with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
+        with ThreadPoolExecutor(PARALLEL_CALLS) as pool:  # as many as the client keeps connections
             return list(pool.map(partial(self._download, scratch), keys))
 
     def keys(self, prefix: str) -> Iterator[str]:

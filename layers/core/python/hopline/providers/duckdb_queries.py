@@ -47,7 +47,7 @@ class DuckDbQueries:
         self._left_pending: dict[Hashable, _Job] = {}
 
     def run(self, query: Query, *, caller: str, wait_seconds: float) -> Rows:
-        identity = (caller, query.sql.sql("duckdb"), frozenset(query.values.items()))
+        identity = (caller, query.fingerprint())
         with self._lock:
             self._drop_stale_results()
             job = self._left_pending.get(identity) or self._submit(caller, query)

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cachetools.func import ttl_cache
 
@@ -25,6 +25,9 @@ from hopline.storage.objects import NoObjects, Objects
 from hopline.storage.queries import Queries
 from hopline.storage.store import Store
 from hopline.telemetry import Telemetry
+
+if TYPE_CHECKING:
+    from hopline.aws.athena import AthenaQueries
 
 Handler = Callable[[dict[str, Any]], Any]
 
@@ -82,7 +85,7 @@ def aws_context(function: str, settings: Settings, session: Any, clock: Clock = 
     return replace(
         context,
         regions=Regions(session.region_name, stores, clock) if other_stores else None,
-        queries=athena(context, session) if function in ("manage", "jobs") else None,
+        queries=_queries(context, session) if function == "manage" else None,
         queues=_sqs_queues(function, settings, session),
         clear_edge=_edge_clearer(settings, session),
         send_heartbeats=_heartbeat_sender(settings, session),
@@ -110,8 +113,14 @@ def bucket(settings: Settings, session: Any) -> Objects:
     return S3Objects(client(session, "s3", region=primary, timeout=20), settings.archive_bucket)
 
 
-def athena(context: Context, session: Any) -> Queries | None:
-    """Return the query engine, which is in the primary region. Callers' turns are kept in this region."""
+def _queries(context: Context, session: Any) -> Queries:
+    from hopline.providers.function_queries import FunctionQueries
+
+    return FunctionQueries(context.objects, context.clock, athena(context, session))
+
+
+def athena(context: Context, session: Any) -> "AthenaQueries | None":
+    """Return the engine for large queries, which is in the primary region. Callers' turns stay in this one."""
     settings = context.settings
     if not (settings.athena_workgroup and settings.athena_database):
         return None
@@ -123,6 +132,7 @@ def athena(context: Context, session: Any) -> Queries | None:
         settings.athena_workgroup,
         settings.athena_database,
         context.store,
+        context.objects,
         context.clock,
         context.telemetry,
     )
@@ -210,6 +220,21 @@ def watched(function: str, handler: Handler, context: Context) -> Handler:
     return Watched(function, handler, context.store, context.clock)
 
 
+def dropping_unused_files(handler: Handler, queries: Queries | None) -> Handler:
+    """Return a handler that first tidies the cache of files, if there is one. A frozen function has no timer."""
+    if queries is None:
+        return handler
+    from hopline.providers.function_queries import FunctionQueries
+
+    assert isinstance(queries, FunctionQueries)
+
+    def handle(event: dict[str, Any]) -> Any:
+        queries.drop_unused_files()
+        return handler(event)
+
+    return handle
+
+
 def on_lambda(function: str, build: Callable[[Context], Handler]) -> Callable[[dict[str, Any], object], Any]:
     """Return Lambda's entry point for a handler, which is built once."""
 
@@ -217,7 +242,11 @@ def on_lambda(function: str, build: Callable[[Context], Handler]) -> Callable[[d
     def built() -> Handler:
         settings = Settings.from_environment(os.environ)
         context = aws_context(function, settings, new_session())
-        return watched(function, build(context), context)
+        if function not in ("redirect", "create"):
+            from hopline.runtime import scratch
+
+            scratch.claim()
+        return watched(function, dropping_unused_files(build(context), context.queries), context)
 
     # Lambda gives its init phase a whole core, and provisioned concurrency runs it ahead of any request.
     if "AWS_LAMBDA_INITIALIZATION_TYPE" in os.environ:

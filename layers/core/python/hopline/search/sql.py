@@ -19,7 +19,7 @@ from hopline.reports.selection import DIALECT, clicks_of, select
 from hopline.search.cursors import CLICKS_LENGTH
 from hopline.search.filters import LinkFilters
 from hopline.storage.file_table import File
-from hopline.storage.queries import Query, Source, Value
+from hopline.storage.queries import Query, Source, Values
 
 MAX_WORDS = 10
 """The catalogue is asked for this many of the longest words."""
@@ -43,7 +43,7 @@ class Candidates:
         click_days: Callable[[], range],
     ) -> None:
         """Leave out the ids in `without`. `click_days` gives the archive's days, or none if it is incomplete."""
-        self._values: dict[str, Value] = {}
+        self._values = Values()
         self._context = context
         self._tables = {catalogue.TABLE: Source(catalogue.COLUMNS, catalogue_files)}
         self._click_days = click_days
@@ -55,14 +55,14 @@ class Candidates:
             *self._with_clicks(filters),
         ]
         if without:
-            ids = f"string_split({self._bind('without', ' '.join(without))}, ' ')"
+            ids = f"string_split({self._values.bind('without', ' '.join(without))}, ' ')"
             self._conditions.append(f"id NOT IN (SELECT other FROM UNNEST({ids}) AS others (other))")
 
     def newest(self, after: str | None, limit: int) -> Query:
         """Ask for each link's id and position."""
         sql = self._links(f"SELECT id, list_position ORDER BY list_position DESC LIMIT {limit}")
         if after:
-            sql = sql.where(f"list_position < {self._bind('after', after)}", dialect=DIALECT, copy=False)
+            sql = sql.where(f"list_position < {self._values.bind('after', after)}", dialect=DIALECT, copy=False)
         return self._query(sql)
 
     def most_clicked(self, after: str | None, limit: int) -> Query:
@@ -72,21 +72,16 @@ class Candidates:
         counted = counted.join(totals.subquery("totals"), on="link_id = id", join_type="left")
         sql = select(f"SELECT id, list_position, n ORDER BY n DESC, list_position DESC LIMIT {limit}")
         if after:
-            clicks = self._bind("after_clicks", int(after[:CLICKS_LENGTH]))
-            position = self._bind("after", after[CLICKS_LENGTH:])
+            clicks = self._values.bind("after_clicks", int(after[:CLICKS_LENGTH]))
+            position = self._values.bind("after", after[CLICKS_LENGTH:])
             sql = sql.where(f"n < {clicks} OR (n = {clicks} AND list_position < {position})", dialect=DIALECT)
         return self._query(sql.from_(counted.subquery("counted")))
 
     def tags(self, after: str, limit: int) -> Query:
         """Ask for each tag, and the number of links that have it."""
-        sql = self._links(
-            f"SELECT tag, count(*) WHERE tag > {self._bind('after', after)} GROUP BY tag ORDER BY tag LIMIT {limit}"
-        )
+        start = self._values.bind("after", after)
+        sql = self._links(f"SELECT tag, count(*) WHERE tag > {start} GROUP BY tag ORDER BY tag LIMIT {limit}")
         return self._query(sql.join("CROSS JOIN UNNEST(tags) AS tagged (tag)", dialect=DIALECT))
-
-    def _bind(self, name: str, value: Value) -> str:
-        self._values[name] = value
-        return f"${name}"
 
     def _links(self, sql: str) -> exp.Select:
         links = select(sql).from_(present_links().subquery("links", copy=False), copy=False)
@@ -99,12 +94,12 @@ class Candidates:
         equal = {"owner": filters.owner, "domain": filters.stored_domain(site), "external_id": filters.external_id}
         for column, value in equal.items():
             if value is not None:
-                yield f"{column} = {self._bind(column, value)}"
+                yield f"{column} = {self._values.bind(column, value)}"
         if filters.tag is not None:
-            yield f"array_contains(tags, {self._bind('tag', filters.tag)})"
+            yield f"array_contains(tags, {self._values.bind('tag', filters.tag)})"
         if filters.host is not None:
-            host = self._bind("host", filters.host)
-            subdomains = self._bind("subdomains", f"%.{filters.host}")
+            host = self._values.bind("host", filters.host)
+            subdomains = self._values.bind("subdomains", f"%.{filters.host}")
             yield f"array_length(list_filter(hosts, lambda h: h = {host} OR h LIKE {subdomains})) > 0"
 
     def _in_state(self, filters: LinkFilters, now: int, include_deleted: bool) -> Iterator[str]:
@@ -114,7 +109,7 @@ class Candidates:
                 yield "coalesce(fixed_state, '') NOT IN ('deleted', 'tombstone')"
             return
         if state in ("tombstone", "deleted", "disabled"):
-            yield f"fixed_state = {self._bind('state', state)}"
+            yield f"fixed_state = {self._values.bind('state', state)}"
             return
         # Whole hours keep the question the same while its answer is pending.
         earliest = now - now % HOUR
@@ -136,15 +131,15 @@ class Candidates:
             url = self._origin(site)
             if "/" in decoded or decoded != word:  # any other word in the name is also in the text
                 url = f"{url} || '/' || split_part(search_text, chr(10), 1)"
-            in_text = f"strpos(search_text, {self._bind(f'word_{number}', word)}) > 0"
-            in_url = f"strpos({url}, {self._bind(f'decoded_{number}', decoded)}) > 0"
+            in_text = f"strpos(search_text, {self._values.bind(f'word_{number}', word)}) > 0"
+            in_url = f"strpos({url}, {self._values.bind(f'decoded_{number}', decoded)}) > 0"
             yield f"{in_text} OR {in_url} OR search_text LIKE '%{rows.CUT}'"
 
     def _origin(self, site: Site) -> str:
         """Return the SQL for the start of a link's short URL."""
-        first = self._bind("origin", rows.fold(site.origin_of(FIRST_SET)))
+        first = self._values.bind("origin", rows.fold(site.origin_of(FIRST_SET)))
         scheme, _, port = rows.fold(site.origin_at(_ANY_DOMAIN)).partition(_ANY_DOMAIN)
-        other = f"{self._bind('scheme', scheme)} || domain || {self._bind('port', port)}"
+        other = f"{self._values.bind('scheme', scheme)} || domain || {self._values.bind('port', port)}"
         return f"CASE WHEN domain = '' THEN {first} ELSE {other} END"
 
     def _with_clicks(self, filters: LinkFilters) -> Iterator[str]:

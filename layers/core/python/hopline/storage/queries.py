@@ -1,5 +1,7 @@
-"""The protocol of the query engines: Athena on AWS, and DuckDB on one machine."""
+"""The protocol of the query engines: DuckDB, and on AWS also Athena."""
 
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -16,6 +18,7 @@ Rows = list[tuple[Any, ...]]
 
 MAX_ROWS = 100_000
 """The most rows in one result."""
+ROW_LIMIT = f"{MAX_ROWS:,} rows"
 MAX_UNDER_WAY = 6
 """The most queries that one caller may have running or waiting to run."""
 PICK_UP_SECONDS = 30
@@ -36,9 +39,22 @@ class Query(NamedTuple):
     sql: "Expr"
     """Callers' values appear in it as named placeholders only."""
     values: Mapping[str, Value]
-    """With `sql`, they tell one question from another. A repeat that finds newer files picks up the same query."""
     tables: Mapping[str, Source]
     """Each table that it reads, by its name in `sql`."""
+
+    def fingerprint(self) -> str:
+        """Tell one question from another. The files are left out: a repeat that finds newer ones is the same."""
+        question = json.dumps([self.sql.sql("duckdb"), sorted(self.values.items())])
+        return hashlib.sha256(question.encode()).hexdigest()[:32]
+
+
+class Values(dict[str, Value]):
+    """The values of a query that is being built."""
+
+    def bind(self, name: str, value: Value) -> str:
+        """Keep a value, and return its placeholder."""
+        self[name] = value
+        return f"${name}"
 
 
 class Pending(Exception):
@@ -48,9 +64,9 @@ class Pending(Exception):
 class TooLarge(Problem):
     """A query passed one of its limits, which `limit` names."""
 
-    def __init__(self, limit: str) -> None:
-        detail = f"This report needs more than {limit}. Ask for a shorter period, or add a filter."
-        super().__init__("query_too_large", detail)
+    def __init__(self, limit: str, remedy: str = "Ask for a shorter period, or add a filter.") -> None:
+        super().__init__("query_too_large", f"This query needs more than {limit}. {remedy}")
+        self.limit = limit
 
 
 class TooMany(Problem):

@@ -31,8 +31,6 @@ from hopline_cdk.tables import Tables
 _Resources = tuple[str, list[str]]
 """A service, and the ARNs in it: none where this region or this configuration has no such thing."""
 
-_QUERY_SERVICES = ("athena", "glue", "s3")
-
 
 def grant(
     functions: Functions,
@@ -100,7 +98,6 @@ def grant(
         ("manage",    workgroup,                    "StartQueryExecution StopQueryExecution"),
         ("manage",    workgroup,                    "GetQueryExecution GetQueryResults"),
         ("manage",    glue,                         "GetDatabase GetTable GetPartition GetPartitions"),
-        ("manage",    bucket,                       "GetBucketLocation"),
         ("manage",    objects("archive/*"),         "GetObject"),
         ("manage",    objects("catalogue/*"),       "GetObject"),
 
@@ -194,11 +191,10 @@ def grant(
     # The audit log is read from the region's own replica.
     event_indexes = [f"{tables.local_arn(EVENTS)}/index/{index.name}" for index in EVENTS.indexes]
     rows.append(("manage", ("dynamodb", event_indexes), "Query"))
+    if archive.has_athena:
+        rows += [("manage", bucket, "GetBucketLocation"), ("manage", objects("snapshots/*"), "GetObject PutObject")]
     # The part that finishes last closes the window, so it does all that the fold does.
     rows += [("fold_part", resources, actions) for function, resources, actions in rows if function == "fold"]
-    # A job selects its links as a list does.
-    of_queries = [(resources, actions) for function, resources, actions in rows if function == "manage"]
-    rows += [("jobs", resources, actions) for resources, actions in of_queries if resources[0] in _QUERY_SERVICES]
     # S3 answers a read of a missing key with 403 unless the reader may list the bucket. A read has no `s3:prefix`
     # that a condition could rely on, so the right covers all names. They hold only times, counts and random labels.
     users_of_bucket = {function for function, (service, _), _ in rows if service == "s3"}

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
+from hopline.archive.schema import ATTRIBUTES, DIMENSIONS
 from hopline.model.link import Role, State
 
 MAX_BATCH = 100
@@ -87,22 +88,17 @@ class Bucket(BaseModel):
     visitors: int
 
 
-class Breakdowns(BaseModel):
+_COUNTS: dict[str, Any] = dict.fromkeys(DIMENSIONS, dict[str, int])
+_ByDimension: Any = create_model("_ByDimension", **_COUNTS)
+
+
+class Breakdowns(_ByDimension):  # type: ignore[misc]
     """Clicks by value, largest first."""
 
-    country: dict[str, int]
-    device: dict[str, int]
-    browser: dict[str, int]
-    os: dict[str, int]
-    referrer: dict[str, int]
     variant: dict[str, int] = Field(description="By destination, for one link that has or had a split.")
     tag: dict[str, int] = Field(description="A click counts under each of its link's present tags.")
     owner: dict[str, int]
     domain: dict[str, int]
-    source: dict[str, int]
-    utm_source: dict[str, int]
-    utm_medium: dict[str, int]
-    utm_campaign: dict[str, int]
 
 
 class TopLink(BaseModel):
@@ -123,23 +119,21 @@ class Report(BaseModel):
     fresh_as_of: datetime | None = Field(description="Every record delivered by then is counted. Null: not yet known.")
 
 
-class Click(BaseModel):
+class _Visit(BaseModel):
     id: str
     at: datetime
     link_id: str
     short_url: str | None = Field(description="Null once nothing is left of the link.")
     external_id: str | None = Field(description="Null for a key without `links:read`.")
     kind: str = Field(description="`click`, `bot` or `refused`.")
-    country: str | None
-    device: str | None
-    browser: str | None
-    os: str | None
-    referrer: str | None
-    source: str | None = Field(description="`link` or `qr`.")
-    variant: str | None = Field(description="The address that a split chose. Without `links:read`, a label.")
-    utm_source: str | None
-    utm_medium: str | None
-    utm_campaign: str | None
+
+
+_VALUES: dict[str, Any] = {name: (str | None, Field(description=each.description)) for name, each in ATTRIBUTES.items()}
+_DescribedVisit: Any = create_model("_DescribedVisit", __base__=_Visit, **_VALUES)
+
+
+class Click(_DescribedVisit):  # type: ignore[misc]
+    """One visit to a link."""
 
 
 class ClickPage(BaseModel):

@@ -1,53 +1,88 @@
-"""The archive's columns. docs/archive.md publishes them, so a column may be added but never changed."""
+"""Declares the archive's columns, and with them the dimensions of a click.
 
-from typing import Literal, NamedTuple
+`Row` is the one declaration. Filters, breakdowns, summaries, the API's models, the command's options and what an
+erasure removes follow from it. docs/archive.md publishes the columns, so one may be added but never changed.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple, get_args, get_type_hints
 
 TABLE = "clicks"
-"""Its name in queries, where it also has the partition column `day`: the UTC date as text, such as 2030-01-31."""
+"""Its name in queries."""
 
 Kind = Literal["click", "bot", "refused"]
 Source = Literal["link", "qr"]
+Device = Literal["desktop", "mobile", "tablet", "other"]
 
-COLUMNS = {
-    "id": "BIGINT",
-    "clicked_at": "TIMESTAMP",
-    "link_id": "VARCHAR",
-    "kind": "VARCHAR",
-    "weight": "BIGINT",
-    "country": "VARCHAR",
-    "device": "VARCHAR",
-    "browser": "VARCHAR",
-    "os": "VARCHAR",
-    "referrer": "VARCHAR",
-    "source": "VARCHAR",
-    "variant": "VARCHAR",
-    "utm_source": "VARCHAR",
-    "utm_medium": "VARCHAR",
-    "utm_campaign": "VARCHAR",
-    "visitor": "BIGINT",
-}
 
-DIMENSIONS = ("country", "device", "browser", "os", "referrer", "source", "utm_source", "utm_medium", "utm_campaign")
-"""The columns by which any report can be filtered and broken down."""
+@dataclass(frozen=True)
+class Attribute:
+    """Marks a column of text that describes a visit, and that each single click shows."""
+
+    description: str
+    is_dimension: bool = True
+    """Whether any report can be filtered and broken down by it."""
+    is_from_address: bool = False
+    """Whether it is taken from the link's destination, so that an erasure removes it."""
+    choices: tuple[str, ...] = ()
+    """The values that a filter may have. Without them, it is any text that matches `pattern`."""
+    pattern: str | None = None
+    normalise: Callable[[str], str] = str
+    """Spells a filter's value as the archive does."""
+
+
+def _country(code: str) -> str:
+    return code.upper() if len(code) == 2 else code
+
+
+def _host(name: str) -> str:
+    return name.lower().removeprefix("www.")
+
+
+_UTM = Attribute("In the address that the visitor was sent to.", is_from_address=True)
 
 
 class Row(NamedTuple):
     """One visit, or with no `id`, a count from before the archive. Its fields are the columns, in their order."""
 
-    id: int | None
-    clicked_at: int
+    id: Annotated[int | None, "BIGINT"]
+    clicked_at: Annotated[int, "TIMESTAMP"]
     """A moment, in whole milliseconds. The file holds it as a timestamp in UTC."""
-    link_id: str
-    kind: Kind
-    weight: int = 1
-    country: str | None = None
-    device: str | None = None
-    browser: str | None = None
-    os: str | None = None
-    referrer: str | None = None
-    source: Source | None = None
-    variant: str | None = None
-    utm_source: str | None = None
-    utm_medium: str | None = None
-    utm_campaign: str | None = None
-    visitor: int | None = None
+    link_id: Annotated[str, "VARCHAR"]
+    kind: Annotated[Kind, "VARCHAR"]
+    weight: Annotated[int, "BIGINT"] = 1
+    country: Annotated[
+        str | None, Attribute("Such as DE, or unknown.", pattern="^([A-Za-z]{2}|unknown)$", normalise=_country)
+    ] = None
+    device: Annotated[str | None, Attribute("desktop, mobile, tablet or other.", choices=get_args(Device))] = None
+    browser: Annotated[str | None, Attribute("As reports name it, such as Firefox.")] = None
+    os: Annotated[str | None, Attribute("As reports name it, such as iOS.")] = None
+    referrer: Annotated[str | None, Attribute("A host such as t.co, direct or other.", normalise=_host)] = None
+    source: Annotated[
+        Source | None, Attribute("qr for scans of a tracked code, or link.", choices=get_args(Source))
+    ] = None
+    variant: Annotated[
+        str | None,
+        Attribute(
+            "The address that a split chose. Without `links:read`, a label.", is_dimension=False, is_from_address=True
+        ),
+    ] = None
+    utm_source: Annotated[str | None, _UTM] = None
+    utm_medium: Annotated[str | None, _UTM] = None
+    utm_campaign: Annotated[str | None, _UTM] = None
+    visitor: Annotated[int | None, "BIGINT"] = None
+
+
+_MARKS = {name: hint.__metadata__[0] for name, hint in get_type_hints(Row, include_extras=True).items()}
+
+ATTRIBUTES = {name: mark for name, mark in _MARKS.items() if isinstance(mark, Attribute)}
+
+COLUMNS: dict[str, str] = {name: "VARCHAR" if name in ATTRIBUTES else mark for name, mark in _MARKS.items()}
+"""Each column's type in SQL."""
+
+DIMENSIONS = tuple(name for name, attribute in ATTRIBUTES.items() if attribute.is_dimension)
+"""The columns by which any report can be filtered and broken down."""
+
+FROM_THE_ADDRESS = tuple(name for name, attribute in ATTRIBUTES.items() if attribute.is_from_address)
+"""The columns that an erasure blanks."""

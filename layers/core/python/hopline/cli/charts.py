@@ -33,10 +33,8 @@ def print_report(report: Report, bucket: Literal["hour", "day"], zone: tzinfo, *
 
 
 def _totals(report: Report) -> str:
-    totals = [counted(report.clicks, "click"), counted(report.bots, "bot"), f"{report.refused:,} refused"]
-    if report.visitors is not None:
-        totals.append(counted(report.visitors, "visitor"))
-    return ", ".join(totals)
+    clicks, bots = counted(report.clicks, "click"), counted(report.bots, "bot")
+    return f"{clicks}, {bots}, {report.refused:,} refused, {counted(report.visitors, 'visitor')}"
 
 
 def _print_series(report: Report, bucket: Literal["hour", "day"], zone: tzinfo) -> None:

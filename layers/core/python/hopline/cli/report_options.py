@@ -1,9 +1,11 @@
 """Declares the options that choose which clicks a report or an export holds."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, make_dataclass
 from typing import Annotated, Any
 
 import typer
+
+from hopline.archive.schema import ATTRIBUTES, DIMENSIONS
 
 
 def _filter(help: str, metavar: str | None = None) -> Any:
@@ -19,24 +21,26 @@ End = Annotated[str | None, typer.Option("--to", metavar="WHEN", help="Likewise.
 
 
 @dataclass(frozen=True)
-class Selection:
-    """Declares the options that both `stats` and `clicks` take. None means that an option was left out."""
-
+class _LinksAndRange:
     start: Start = None
     end: End = None
     tz: Annotated[str, typer.Option(help="An IANA time zone, such as Europe/Berlin.")] = "UTC"
     tag: Annotated[str | None, _filter("Links that have this tag.")] = None
     owner: Annotated[str | None, _filter("The links of this owner or workspace.")] = None
     domain: Annotated[str | None, _filter("Links on this short domain.")] = None
-    country: Annotated[str | None, _filter("Such as DE, or unknown.")] = None
-    device: Annotated[str | None, _filter("desktop, mobile, tablet or other.")] = None
-    browser: Annotated[str | None, _filter("As reports name it, such as Firefox.")] = None
-    os: Annotated[str | None, _filter("As reports name it, such as iOS.")] = None
-    referrer: Annotated[str | None, _filter("A host such as t.co, or direct.")] = None
-    source: Annotated[str | None, _filter("qr for scans of a tracked code, or link.")] = None
-    utm_source: Annotated[str | None, _filter("In the address that the visitor was sent to.")] = None
-    utm_medium: Annotated[str | None, _filter("Likewise.")] = None
-    utm_campaign: Annotated[str | None, _filter("Likewise.")] = None
+
+
+_WithDimensions: Any = make_dataclass(
+    "_WithDimensions",
+    [(name, Annotated[str | None, _filter(ATTRIBUTES[name].description)], None) for name in DIMENSIONS],
+    bases=(_LinksAndRange,),
+    frozen=True,
+)
+
+
+@dataclass(frozen=True)
+class Selection(_WithDimensions):  # type: ignore[misc]
+    """Declares the options that both `stats` and `clicks` take. None means that an option was left out."""
 
     def to_arguments(self) -> dict[str, Any]:
         """Return the keyword arguments for the client's reports."""

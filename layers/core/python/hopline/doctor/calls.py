@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from hopline.doctor.deployment import Deployment
 from hopline.doctor.findings import Failure
-from hopline.resources import Health, Report
+from hopline.resources import Health
 
 LOGS = "Read the server's log, or on AWS the functions' logs in CloudWatch."
 
@@ -52,7 +52,10 @@ class LinkView(BaseModel):
         return max(0, (self.effective_at - self.updated_at).total_seconds())
 
 
-class _Freshness(BaseModel):
+class ReportView(BaseModel):
+    """Holds the fields of a report that the checks read."""
+
+    clicks: int
     fresh_as_of: datetime | None = None
 
 
@@ -106,23 +109,15 @@ class Calls:
         except ValidationError:
             raise Failure("GET /v1/health did not return the details.", LOGS) from None
 
-    def fresh_as_of(self, link_id: str) -> datetime | None:
-        """Return the moment up to which clicks are counted, as a link's report gives it."""
-        path = f"/v1/links/{link_id}/analytics"
-        try:
-            return _Freshness.model_validate_json(self.api("GET", path).content).fresh_as_of
-        except ValidationError:
-            raise Failure(f"GET {path} did not return a report.", LOGS) from None
-
-    def reported_clicks(self, filters: dict[str, str]) -> int | None:
-        """Return the clicks in a report across links, or None while it is not ready."""
-        response = self.api("GET", "/v1/analytics", params=filters, timeout=REPORT_TIMEOUT)
+    def report(self, path: str, filters: dict[str, str] | None = None) -> ReportView | None:
+        """Return a report, or None while it is not ready."""
+        response = self.api("GET", path, params=filters, timeout=REPORT_TIMEOUT)
         if response.status_code == 202:
             return None
         try:
-            return Report.model_validate_json(response.content).clicks
+            return ReportView.model_validate_json(response.content)
         except ValidationError:
-            raise Failure("GET /v1/analytics did not return a report.", LOGS) from None
+            raise Failure(f"GET {path} did not return a report.", LOGS) from None
 
 
 def unexpected(response: httpx.Response, advice: str = LOGS) -> Failure:

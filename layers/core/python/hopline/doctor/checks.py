@@ -5,13 +5,13 @@ import time
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import httpx
 
 from hopline import edge
 from hopline.doctor import freshness, proxy
-from hopline.doctor.calls import LOGS, Calls, LinkView, Refusal, unexpected
+from hopline.doctor.calls import LOGS, Calls, LinkView, Refusal, ReportView, unexpected
 from hopline.doctor.deployment import Deployment
 from hopline.doctor.findings import Failure, Finding, Report
 from hopline.model.doctor_link import TEST_LINK_TITLE
@@ -30,6 +30,8 @@ LIFETIME = timedelta(days=1)
 """The test link expires after this long, which ends it if nothing else can."""
 ORIGIN_REQUESTS = (("GET", "/hopline-doctor"), ("GET", "/v1/links"), ("POST", "/v1/links"))
 """One request goes to each function behind the origin."""
+
+View = TypeVar("View", LinkView, ReportView)
 
 
 class Visit(NamedTuple):
@@ -236,7 +238,8 @@ class LinkChecks:
             raise Failure("--click-wait is 0.", "Give it some seconds to check that clicks count.", "skipped")
         if self._has_cdn:
             self._report.on_progress(f"Waiting up to {wait} s for CloudFront's log to be counted.")
-        clicks, waited = self._poll(self._clicks_of_link, VISITS, wait, _short_pause)
+        link, waited = self._poll(self._link_now, VISITS, wait, _short_pause)
+        clicks = link.clicks if link else None
         if clicks is None:
             raise Failure("The click table cannot be read.", LOGS)
         self._counted = clicks
@@ -250,41 +253,47 @@ class LinkChecks:
 
     def _lag(self) -> timedelta | None:
         """Return how far the counts are behind, by the server's clock alone."""
-        fresh_as_of = self._calls.fresh_as_of(self._link.id)
-        if fresh_as_of is None:
+        report, _ = self._await_report("The test link's report", f"/v1/links/{self._link.id}/analytics", {}, wanted=0)
+        if report.fresh_as_of is None:
             return None
-        return max(self._link.created_at - fresh_as_of, timedelta(0))
+        return max(self._link.created_at - report.fresh_as_of, timedelta(0))
 
-    def _clicks_of_link(self) -> int | None:
-        return self._calls.link("GET", f"/v1/links/{self._link.id}").clicks
+    def _link_now(self) -> LinkView:
+        return self._calls.link("GET", f"/v1/links/{self._link.id}")
 
     def _report_across_links(self) -> str:
-        """Check that the archive has the clicks that were counted, and the catalogue their link."""
-        wait = CDN_REPORT_WAIT if self._has_cdn else LOCAL_REPORT_WAIT
-        clicks, waited = self._poll(self._clicks_in_report, self._counted, wait, _long_pause)
-        if clicks is None:
-            raise Failure(f"A report across links was not ready after {waited:.1f} s.", LOGS)
+        """Check that the archive has the clicks that were counted, and the catalogue their link.
+
+        It asks by owner and referrer, which takes the catalogue. A link's id would be looked up in the table.
+        """
+        filters = {"owner": self._link.owner, "referrer": self._referrer, "from": str(self._link.created_at.date())}
+        report, waited = self._await_report("A report across links", "/v1/analytics", filters, self._counted)
+        clicks = report.clicks
         if clicks < self._counted:
             detail = f"A report across links has {clicks} of the link's {self._counted} clicks, after {waited:.1f} s."
-            advice = "The catalogue of links may still be building. Read the logs of `catalogue_upkeep` and `fold`."
+            advice = "The catalogue of links may be behind. Read the logs of `catalogue_upkeep` and `fold`."
             raise Failure(detail, advice)
         return f"A report across links has {clicks} clicks, after {waited:.1f} s."
 
-    def _clicks_in_report(self) -> int | None:
-        """Ask by owner and referrer, which takes the catalogue. A link's id would be looked up in the table."""
-        filters = {"owner": self._link.owner, "referrer": self._referrer, "from": str(self._link.created_at.date())}
-        return self._calls.reported_clicks(filters)
+    def _await_report(self, name: str, path: str, filters: dict[str, str], wanted: int) -> tuple[ReportView, float]:
+        """Wait for a report that has the wanted clicks. Return the last one and the seconds waited."""
+        wait = CDN_REPORT_WAIT if self._has_cdn else LOCAL_REPORT_WAIT
+        report, waited = self._poll(lambda: self._calls.report(path, filters), wanted, wait, _long_pause)
+        if report is None:
+            advice = f"Reports wait while the catalogue of links is built, or an upgrade copies counts. {LOGS}"
+            raise Failure(f"{name} was not ready after {waited:.1f} s.", advice)
+        return report, waited
 
     def _poll(
-        self, count: Callable[[], int | None], wanted: int, limit: float, pause_after: Callable[[float], float]
-    ) -> tuple[int | None, float]:
-        """Count until `wanted` is reached or `limit` seconds pass. Return the last count and the seconds waited."""
+        self, read: Callable[[], View | None], wanted: int, limit: float, pause_after: Callable[[float], float]
+    ) -> tuple[View | None, float]:
+        """Read until there are `wanted` clicks or `limit` seconds pass. Return the last view and the seconds waited."""
         began = self._now()
         while True:
-            clicks = count()
+            view = read()
             waited = self._now() - began
-            if (clicks is not None and clicks >= wanted) or waited >= limit:
-                return clicks, waited
+            if (view and view.clicks is not None and view.clicks >= wanted) or waited >= limit:
+                return view, waited
             self._sleep(min(pause_after(waited), limit - waited))
 
     def _disable(self) -> str:

@@ -1,11 +1,10 @@
 """The parameters of reports and of the list of single clicks."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, create_model
 
-from hopline.archive.schema import DIMENSIONS, Kind, Source
-from hopline.clicks.dimensions import UNKNOWN, Device
+from hopline.archive.schema import ATTRIBUTES, DIMENSIONS, FROM_THE_ADDRESS, Attribute, Kind
 from hopline.model.fields import Owner, Prose, Tag
 from hopline.reports.buckets import BucketQuery, RangeQuery
 
@@ -17,34 +16,34 @@ MAX_VALUES = 250
 
 NONE = "none"
 """Stands for a UTM parameter that the address did not have."""
-UTM = ("utm_source", "utm_medium", "utm_campaign")
-"""The archive's columns that are both a filter and a breakdown."""
+UTM = tuple(name for name in DIMENSIONS if name in FROM_THE_ADDRESS)
+"""The dimensions that an address may lack."""
 
 _Text = Annotated[Prose, Field(min_length=1)]
 
 
-class _FiltersBesideLink(RangeQuery):
+def _filter(dimension: Attribute) -> tuple[Any, Any]:
+    """Return the type and the field of a dimension's filter."""
+    values: Any = _Text
+    if dimension.choices:
+        values = Literal[dimension.choices]
+    elif dimension.pattern:
+        values = Annotated[str, Field(pattern=dimension.pattern)]
+    return values | None, Field(None, description=dimension.description)
+
+
+_FILTERS: dict[str, Any] = {name: _filter(ATTRIBUTES[name]) for name in DIMENSIONS}
+_VisitFilters: Any = create_model("_VisitFilters", __base__=RangeQuery, **_FILTERS)
+
+
+class _FiltersBesideLink(_VisitFilters, RangeQuery):  # type: ignore[misc]
     tag: Tag | None = None
     owner: Owner | None = None
     domain: _Text | None = Field(None, description="The host of a short URL.")
-    country: Annotated[str, Field(pattern="^([A-Za-z]{2}|unknown)$")] | None = None
-    device: Device | None = None
-    browser: _Text | None = None
-    os: _Text | None = None
-    referrer: _Text | None = Field(None, description="A host, `direct` or `other`.")
-    source: Source | None = None
-    utm_source: _Text | None = None
-    utm_medium: _Text | None = None
-    utm_campaign: _Text | None = None
 
     def dimensions(self) -> dict[str, str]:
         """Return the filters on the visit itself, spelt as the archive spells them."""
-        wanted = {name: getattr(self, name) for name in DIMENSIONS if getattr(self, name)}
-        if self.country and self.country != UNKNOWN:
-            wanted["country"] = self.country.upper()
-        if self.referrer:
-            wanted["referrer"] = self.referrer.lower().removeprefix("www.")
-        return wanted
+        return {name: ATTRIBUTES[name].normalise(getattr(self, name)) for name in DIMENSIONS if getattr(self, name)}
 
 
 class Filters(_FiltersBesideLink):

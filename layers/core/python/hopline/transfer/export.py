@@ -7,6 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
@@ -29,6 +30,12 @@ class NoCounts(ToolError):
     """The click counts cannot be read for the moment."""
 
 
+class _LocalClick(Click):
+    """A click as a spreadsheet shows it: its time is the zone's own, with its offset."""
+
+    tz: str
+
+
 class _Table(NamedTuple):
     name: str
     columns: Sequence[str]
@@ -43,7 +50,9 @@ _LINKS = _Table(
     columns=[field for field in Link.model_fields if field not in _ADDED_FIELDS] + _ADDED_FIELDS,
     marks=["case_sensitive", "imported_clicks"],
 )
-_CLICKS = _Table("Clicks", columns=list(Click.model_fields), marks=["link_id", "short_url", "kind", "utm_campaign"])
+_CLICKS = _Table(
+    "Clicks", columns=list(_LocalClick.model_fields), marks=["link_id", "short_url", "kind", "utm_campaign"]
+)
 _AUDIT = _Table("Audit log", columns=list(AuditEntry.model_fields), marks=["actor", "key_id", "link_id", "before"])
 
 
@@ -70,14 +79,23 @@ def stream(lister: Lister, write: Write, format: Format, *, tag: str | None = No
     return _write(_LINKS, _links(lister, tag, owner), write, format, advance=lambda _steps: None)
 
 
-def export_clicks(clicks: Iterable[Click], path: Path, *, force: bool = False, progress: Progress = no_progress) -> int:
+def export_clicks(
+    clicks: Iterable[Click], path: Path, tz: str, *, force: bool = False, progress: Progress = no_progress
+) -> int:
     """Write clicks to a file as they come, and return their number."""
-    return _save(_CLICKS, clicks, path, force, progress)
+    return _save(_CLICKS, _in_zone(clicks, tz, _FORMATS.get(path.suffix.lower())), path, force, progress)
 
 
-def stream_clicks(clicks: Iterable[Click], write: Write, format: Format) -> int:
+def stream_clicks(clicks: Iterable[Click], write: Write, format: Format, tz: str) -> int:
     """Give clicks to `write` as they come, a line at a time, and return their number."""
-    return _write(_CLICKS, clicks, write, format, advance=lambda _steps: None)
+    return _write(_CLICKS, _in_zone(clicks, tz, format), write, format, advance=lambda _steps: None)
+
+
+def _in_zone(clicks: Iterable[Click], tz: str, format: Format | None) -> Iterable[Click]:
+    """Give the rows of a table the zone's own times. JSON stays as the API has it."""
+    if format == "jsonl":
+        return clicks
+    return (_LocalClick(**dict(click) | {"at": click.at.astimezone(ZoneInfo(tz))}, tz=tz) for click in clicks)
 
 
 def export_audit(

@@ -39,8 +39,6 @@ def stats(
         else:
             report = client.analytics(link, **arguments)
             charts.print_report(report, bucket, ZoneInfo(selection.tz), of_one_link=bool(link))
-            if report.clicks and not report.by.browser:
-                note("Under this filter, browsers, systems and referrers are shown only with --top.")
 
 
 @takes_option_group
@@ -63,9 +61,9 @@ def clicks(
     with connect() as client:
         found = client.clicks(link, kind=kind, **selection.to_arguments())
         if out:
-            count = export.export_clicks(found, out, force=force, progress=show_progress)
+            count = export.export_clicks(found, out, selection.tz, force=force, progress=show_progress)
         else:
-            count = export.stream_clicks(found, print_data, "jsonl" if as_json else "csv")
+            count = export.stream_clicks(found, print_data, "jsonl" if as_json else "csv", selection.tz)
     if out and as_json:
         print_json({"file": str(out), "clicks": count})
         return

@@ -111,11 +111,11 @@ def test_waiting_for_a_report_ends_at_the_limit(service, waits, monkeypatch):
     assert ExitCode.of(raised.value.status) == ExitCode.TRY_LATER
 
 
-def test_a_links_plain_report_never_waits_for_the_archive(service, waits, monkeypatch):
-    client, asked = slow_reports(service, monkeypatch, times=100)
+def test_a_links_report_is_waited_for_too(service, waits, monkeypatch):
+    client, _ = slow_reports(service, monkeypatch, times=2)
     link = client.shorten(DESTINATION)
     assert client.analytics(link, country="DE", bucket="day", tag=None, source=None).clicks == 0
-    assert asked == []
+    assert waits == [7, 7]
 
 
 def test_something_that_is_not_hopline_is_named(waits):

@@ -92,12 +92,29 @@ def test_filters_mix_with_each_other_and_with_a_link(hopline, clicked):
     assert rows_of(hopline("clicks", "--domain", "other.example").out) == []
 
 
-def test_stats_says_how_to_get_the_breakdowns_that_a_filter_leaves_empty(hopline, clicked):
-    filters = ("--tag", "print", "--country", "FR")
-    assert "only with --top" in hopline("stats", *filters).err
-    with_top = hopline("stats", *filters, "--top", "5")
-    assert "Mobile Safari" in with_top.out
-    assert "only with --top" not in with_top.err
+def test_stats_has_every_breakdown_under_a_country(hopline, clicked):
+    assert "browser      Mobile Safari 1" in hopline("stats", "poster", "--country", "FR").out
+
+
+def test_charts_and_tables_have_the_zones_own_times(hopline, service, catalogue, stream, tmp_path):
+    service.clock.reach("2030-03-01T12:00:00Z")  # which is the next day on the Chatham Islands
+    stream.send(stream.line(service.admin.shorten(alias="poster")))
+    catalogue()
+    zone = ("--tz", "Pacific/Chatham", "--from", "2030-03-02", "--to", "2030-03-02")
+    assert "2030-03-02 Sat 1 " in hopline("stats", *zone).out
+    assert "2030-03-02 01:00 1 " in hopline("stats", *zone, "--bucket", "hour").out
+    figures = [(row["section"], row["name"], row["count"]) for row in rows_of(hopline("stats", *zone, "--csv").out)]
+    assert {("series", "2030-03-02T00:00:00+13:45", "1"), ("tz", "Pacific/Chatham", "")} <= set(figures)
+
+    hopline("clicks", "poster", *zone, "--out", "clicks.csv")
+    for text in hopline("clicks", "poster", *zone).out, (tmp_path / "clicks.csv").read_text():
+        (row,) = rows_of(text)
+        assert (row["at"], row["tz"]) == ("2030-03-02T01:45:00+13:45", "Pacific/Chatham")
+        assert ",".join(row) == (
+            "id,at,link_id,short_url,external_id,kind,country,device,browser,os,referrer,source,variant,"
+            "utm_source,utm_medium,utm_campaign,tz"
+        )
+    assert hopline("clicks", "poster", *zone, "--json").json["at"] == "2030-03-01T12:00:00Z"
 
 
 def test_a_start_in_the_future_is_called_so(hopline):
@@ -115,6 +132,7 @@ def test_stats_prints_the_services_csv(hopline, service, clicked):
     ("arguments", "code", "words"),
     [
         (("stats", "--tz", "Mars"), 1, "error: tz is not"),
+        (("clicks", "--tz", "Mars"), 1, "error: tz is not"),
         (("stats", "--top", "1001"), 1, "error: top"),
         (("stats", "--csv", "--json"), 2, "either"),
         (("clicks", "--source", "mail"), 1, "error: source"),

@@ -132,24 +132,41 @@ def test_a_slow_report_is_waited_for_and_a_failed_one_shows_no_old_figures(open_
 
 
 @pytest.mark.slow
-def test_a_links_page_has_its_basic_figures_without_the_archive(open_console, member, poster, server):
-    def without_the_archive(route):
-        report = route.fetch().json()
-        basic = ("country", "device", "browser", "os", "referrer", "variant")
-        report["by"] = {name: counts if name in basic else None for name, counts in report["by"].items()}
-        report["series"] = [bucket | {"visitors": None} for bucket in report["series"]]
-        route.fulfill(json=report | {"visitors": None, "top": None})
-
+def test_a_links_page_waits_for_its_report(open_console, member, poster, server):
     console = open_console(member.key)
-    console.page.route("**/v1/links/*/analytics?*", without_the_archive)
+    console.page.route("**/v1/analytics?*", lambda route: route.fulfill(status=202, headers={"retry-after": "0.1"}))
     console.page.goto(f"{server.url}/app/{page_of(poster)}")
+    expect(console.text("There is a lot to add up")).to_be_visible()
+    console.page.unroute_all(behavior="wait")
     expect(clicks_total(console)).to_contain_text("Clicks 3")
-    expect(rows(console, "Countries")).to_have_text(["Germany 3 100%"])
-    expect(console.text("could not be loaded in time")).to_be_visible()
 
     console.region("Countries").get_by_role("link").click()
     expect(rows(console, "Scans and clicks")).to_have_text(["QR code scan 3 100%"])
     expect(console.region("Top links")).to_have_count(0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("zone", ["Asia/Kathmandu", "America/St_Johns"])
+def test_a_day_and_its_downloads_start_at_the_zones_midnight(open_console, member, server, zone):
+    link = member.shorten()
+    midnight = datetime.combine(evening(2).date(), time(), ZoneInfo(zone))
+    count_clicks(server, [(link, {"at": to_moment(midnight + timedelta(minutes=after))}) for after in (-1, 1)])
+    eventually(lambda: get(member)["clicks"] == 2)
+    console = open_console(member.key, timezone_id=zone, locale="en-US")
+    console.page.clock.set_fixed_time(midnight + timedelta(minutes=5))
+    console.page.goto(f"{server.url}/app/#/overview?from={midnight:%F}&to={midnight:%F}")
+    expect(console.page.get_by_role("slider")).to_have_attribute("aria-valuemax", "0")
+    expect(clicks_total(console)).to_have_text("Clicks 1")
+
+    figures = downloaded(console, "Figures as CSV")
+    assert [row["name"] for row in figures if row["section"] == "series"] == [midnight.isoformat()]
+    (click,) = downloaded(console, "Each click as CSV")
+    assert click["at"] == (midnight + timedelta(minutes=1)).isoformat(timespec="milliseconds")
+    assert click["tz"] == console.page.evaluate("Intl.DateTimeFormat().resolvedOptions().timeZone")
+    assert ",".join(click) == (
+        "at,short_url,external_id,country,device,browser,os,referrer,source,variant,"
+        "utm_source,utm_medium,utm_campaign,tz"
+    )
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ export function Breakdowns({ figures, isStale }: { figures: Figures; isStale: bo
   }
 
   function cardOf(name: DimensionName) {
-    const counts = report.by[name] ?? {};
+    const counts = report.by[name];
     if (!isTelling(name, counts)) return null;
     const { title, hint, nameOf } = dimension(name);
     const rows = largestFirst(counts).map(([value, clicks], _, all) => ({
@@ -38,7 +38,7 @@ export function Breakdowns({ figures, isStale }: { figures: Figures; isStale: bo
     return <Shares key={name} title={title} hint={hint} rows={rows} total={report.clicks} />;
   }
 
-  const links = linkId ? [] : (report.top ?? []).map(rowOfLink);
+  const links = linkId ? [] : report.top.map(rowOfLink);
   const variants = largestFirst(report.by.variant).map(([variant, clicks]) => ({
     key: variant,
     label: variant === "other" ? "Earlier addresses" : variant,

@@ -66,15 +66,11 @@ export function ReportView({ link, onRefresh }: Props) {
 
 function Summary({ figures, link }: { figures: Figures; link?: Link }) {
   const { report } = figures;
-  const hasArchive = typeof report.visitors === "number";
-  const metric: Metric = hasArchive && address.value.query.chart === "visitors" ? "visitors" : "clicks";
+  const metric: Metric = address.value.query.chart === "visitors" ? "visitors" : "clicks";
   return (
     <>
       <Totals figures={figures} metric={metric} />
       {report.clicks > 0 ? <TimeChart figures={figures} metric={metric} /> : <NoClicks figures={figures} link={link} />}
-      {!hasArchive && (
-        <p class="notice">Visitors, campaigns and scans could not be loaded in time. Refresh to try again.</p>
-      )}
       <div class="report-foot">
         <p class="hint">{freshness(report)}</p>
         {report.clicks > 0 && (

@@ -10,7 +10,7 @@ import type { Metric } from "./Totals";
 interface Point {
   label: string;
   clicks: number;
-  visitors: number | null;
+  visitors: number;
   isUnfinished?: boolean;
 }
 
@@ -49,7 +49,7 @@ function LegendOfBefore({ figures: { period, compared } }: { figures: Figures })
 function pairsOf({ report, compared, period }: Figures): Pair[] {
   const nameOf = bucketNamer(period.span);
   const [points = [], earlier = []] = [report, compared?.before].map((found) =>
-    found?.series.map(({ start, clicks, visitors = null }) => ({ label: nameOf(start), clicks, visitors })),
+    found?.series.map(({ start, clicks, visitors }) => ({ label: nameOf(start), clicks, visitors })),
   );
   return points.map((point, index) => {
     const isUnfinished = period.isRunning && index === points.length - 1;

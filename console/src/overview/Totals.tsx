@@ -15,13 +15,12 @@ const percent = new Intl.NumberFormat([], { style: "percent", signDisplay: "exce
 
 /** Shows the totals with their change. The first two choose what the chart draws. */
 export function Totals({ figures, metric }: { figures: Figures; metric: Metric }) {
-  const { report, period, compared } = figures;
+  const { period, compared } = figures;
   const choice = (name: Metric) => (
     <button
       type="button"
       class="report-total"
       aria-pressed={metric === name}
-      disabled={typeof report[name] !== "number"}
       onClick={() => replace(hrefWith({ chart: name === "clicks" ? undefined : name }))}
     >
       <Total name={name} figures={figures} />
@@ -62,10 +61,10 @@ function Total({ name, figures }: TotalProps) {
 }
 
 function Change({ name, figures: { report, compared } }: TotalProps) {
+  if (!compared) return null;
   const total = report[name];
-  const finished = compared?.finished[name];
-  const before = compared?.before[name];
-  if (typeof total !== "number" || typeof finished !== "number" || typeof before !== "number") return null;
+  const finished = compared.finished[name];
+  const before = compared.before[name];
   if (before === 0 && total > 0) return <span class="hint">None before</span>;
   if (finished === before) return <span class="hint">No change</span>;
   const isGoal = name === "clicks" || name === "visitors";

@@ -1,7 +1,11 @@
 // What clicks are broken down and filtered by, in the console's words.
 
+import type { Schemas } from "../api/types";
 import type { Query } from "../core/address";
 import { capital } from "../core/format";
+
+/** The API's breakdowns that are also filters. One that it gains fails to compile until it has its words below. */
+export type DimensionName = Exclude<keyof Schemas["Breakdowns"], "variant">;
 
 interface Dimension {
   /** The heading of its breakdown. */
@@ -35,7 +39,7 @@ function countryName(code: string): string {
 }
 
 /** The breakdowns, in the order of the page. Each one's key is its filter in the address and in the API. */
-export const DIMENSIONS = {
+const DIMENSIONS: Record<DimensionName, Dimension> = {
   utm_campaign: { title: "Campaigns", label: "Campaign", nameOf: plain, hint: "UTM campaign" },
   utm_source: { title: "Channels", label: "Channel", nameOf: plain, hint: "UTM source" },
   utm_medium: { title: "Channel types", label: "Channel type", nameOf: plain, hint: "UTM medium" },
@@ -48,9 +52,8 @@ export const DIMENSIONS = {
   os: { title: "Systems", label: "System", nameOf: plain },
   owner: { title: "Owners", label: "Owner", nameOf: asItIs },
   domain: { title: "Domains", label: "Domain", nameOf: asItIs },
-} satisfies Record<string, Dimension>;
+};
 
-export type DimensionName = keyof typeof DIMENSIONS;
 export type FilterName = DimensionName | "link";
 export type Filters = Partial<Record<FilterName, string>>;
 

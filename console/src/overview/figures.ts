@@ -55,11 +55,6 @@ export function selectionOf({ linkId, filters }: Question): Filters & { tz: stri
 }
 
 function loadReport(question: Question, span: Span, top: number, waiting: Waiting): Promise<Report> {
-  const { linkId, filters } = question;
-  // A link's own route has the basic figures even while the archive is slow or down, but takes few filters.
-  if (linkId && Object.keys(filters).length === 0) {
-    return api("get", "/v1/links/{id}/analytics", { path: { id: linkId }, query: { ...span, tz: zone }, ...waiting });
-  }
   // The filters come from the address as any text, and the API refuses a value that it does not know.
   const query = { ...selectionOf(question), ...span, top } as AnalyticsQuery;
   return api("get", "/v1/analytics", { query, ...waiting });

@@ -120,10 +120,15 @@ function hours(start: number, length: number): Span {
   return { bucket: "hour", from: new Date(start).toISOString(), to: new Date(start + length).toISOString() };
 }
 
-// The API counts by whole UTC hours, and gives each to the day in which it starts. In India a day so begins at 00:30.
-const presentHour = (): number => Math.floor(Date.now() / HOUR_MS) * HOUR_MS;
-const presentDay = (): string => dateOf(presentHour());
-const firstHourOf = (date: string): number => Math.ceil(Date.parse(`${date}T00:00`) / HOUR_MS) * HOUR_MS;
+/** Returns the start of the zone's own hour, which in Kathmandu is at a quarter past in UTC. */
+function presentHour(): number {
+  const now = new Date();
+  const onTheClock = now.getTime() - now.getTimezoneOffset() * 60_000;
+  return now.getTime() - (onTheClock % HOUR_MS);
+}
+
+const presentDay = (): string => dateOf(Date.now());
+const firstHourOf = (date: string): number => Date.parse(`${date}T00:00`);
 
 function addDays(date: string, days: number): string {
   return new Date(Date.parse(date) + days * DAY_MS).toISOString().slice(0, 10);

@@ -2,15 +2,14 @@
 
 import re
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from ada_url import URL
 
 if TYPE_CHECKING:
+    from hopline.archive.schema import Device
     from hopline.clicks.agents import Recogniser
-
-Device = Literal["desktop", "mobile", "tablet", "other"]
 
 OTHER = "other"
 UNKNOWN = "unknown"
@@ -32,7 +31,7 @@ Office hands the browser only the address at which it ends up, so a redirect for
 
 class Agent(NamedTuple):
     bot: bool
-    device: Device = "other"
+    device: "Device" = "other"
     browser: str = OTHER
     os: str = OTHER
 
@@ -66,7 +65,7 @@ def _agent(encoded: str) -> Agent:
     return Agent(False, _device(text, system), browser, system)
 
 
-def _device(text: str, system: str) -> Device:
+def _device(text: str, system: str) -> "Device":
     """ua-parser names a model, not a class. Android's browsers leave `Mobile` out on a tablet, and apps always do."""
     if "iPad" in text or "Tablet" in text:
         return "tablet"

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from hopline.archive.schema import Kind, Row
+from hopline.archive.schema import FROM_THE_ADDRESS, Kind, Row
 from hopline.clicks import batches, dead_letters, dimensions, freshness, records
 from hopline.clicks.records import Visit
 from hopline.clicks.visitors import Visitors
@@ -94,20 +94,21 @@ def _links_named(context: Context, names: set[tuple[str, str]]) -> dict[tuple[st
 
 def _store(context: Context, visits: Sequence[Visit]) -> None:
     visitors = Visitors(context)
-    batches.write(context, [_row(visit, visitors) for visit in _without_erased_values(context, visits)])
+    batches.write(context, _without_erased_values(context, [_row(visit, visitors) for visit in visits]))
 
 
-def _without_erased_values(context: Context, visits: Sequence[Visit]) -> list[Visit]:
+def _without_erased_values(context: Context, rows: Sequence[Row]) -> list[Row]:
     """Blank what a late visit took from the address of an erased link, whose erasure may be over by now."""
     prompt_since = context.clock() - PROMPT_DELIVERY
-    late = {visit.link_id for visit in visits if visit.at < prompt_since and visit != _blanked(visit)}
-    marks = {layout.erased_key(link_id): link_id for link_id in late if link_id}
+    late = {row.link_id for row in rows if row.clicked_at < prompt_since and _has_values_of_address(row)}
+    marks = {layout.erased_key(link_id): link_id for link_id in late}
     erased = {marks[key] for key in context.store.get_many(LINKS, list(marks))} if marks else set()
-    return [_blanked(visit) if visit.link_id in erased else visit for visit in visits]
+    blanks: dict[str, Any] = dict.fromkeys(FROM_THE_ADDRESS)
+    return [row._replace(**blanks) if row.link_id in erased else row for row in rows]
 
 
-def _blanked(visit: Visit) -> Visit:
-    return visit._replace(variant="", utm_source=None, utm_medium=None, utm_campaign=None)
+def _has_values_of_address(row: Row) -> bool:
+    return any(getattr(row, column) for column in FROM_THE_ADDRESS)
 
 
 def _row(visit: Visit, visitors: Visitors) -> Row:

@@ -7,7 +7,7 @@ A job's filters and values go when it ends. What stays are its problems, whose d
 from dataclasses import replace
 from typing import Any
 
-from hopline.archive.schema import DIMENSIONS
+from hopline.archive.schema import DIMENSIONS, FROM_THE_ADDRESS
 from hopline.context import Context
 from hopline.erasure.state import Pass, Progress
 from hopline.errors import Unavailable
@@ -88,5 +88,5 @@ def _blank_clicks(store: Store, item: Item, erased: set[str]) -> set[str]:
 
 
 def _blanked(click: list[Any]) -> list[Any]:
-    values = dict(zip(_CLICK_COLUMNS, click, strict=True)) | dict.fromkeys(outbox.FROM_THE_ADDRESS)
+    values = dict(zip(_CLICK_COLUMNS, click, strict=True)) | dict.fromkeys(FROM_THE_ADDRESS)
     return list(values.values())

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from hopline.archive import files as archive
 from hopline.archive import writing
 from hopline.archive.files import Span
+from hopline.archive.schema import FROM_THE_ADDRESS
 from hopline.catalogue import feed
 from hopline.catalogue import files as catalogue
 from hopline.clicks import upgrading
@@ -36,10 +37,9 @@ class Rule(NamedTuple):
         return bool(workspace.rows(f"SELECT 1 FROM file WHERE {self.is_erased} LIMIT 1"))
 
 
-_FROM_THE_ADDRESS = ("variant", "utm_source", "utm_medium", "utm_campaign")
-_BLANKED = ", ".join(f"CASE WHEN link_id NOT IN (FROM erased) THEN {name} END AS {name}" for name in _FROM_THE_ADDRESS)
+_BLANKED = ", ".join(f"CASE WHEN link_id NOT IN (FROM erased) THEN {name} END AS {name}" for name in FROM_THE_ADDRESS)
 OF_CLICKS = Rule(
-    is_erased=f"link_id IN (FROM erased) AND coalesce({', '.join(_FROM_THE_ADDRESS)}) IS NOT NULL",
+    is_erased=f"link_id IN (FROM erased) AND coalesce({', '.join(FROM_THE_ADDRESS)}) IS NOT NULL",
     cleaned=f"SELECT * REPLACE ({_BLANKED}) FROM file",
 )
 """An erased link's clicks stay, and so do all counts."""

@@ -21,8 +21,6 @@ FIRST_DELAY = 2 * SECOND
 LONGEST_DELAY = HOUR
 LIFETIME = 26 * HOUR
 """This leaves room for a last attempt after a whole day."""
-FROM_THE_ADDRESS = ("variant", "utm_source", "utm_medium", "utm_campaign")
-"""The values of a click that an erasure removes."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from hopline.access.caller import ADMIN, Caller
-from hopline.archive.schema import DIMENSIONS
+from hopline.archive.schema import DIMENSIONS, FROM_THE_ADDRESS
 from hopline.clock import to_datetime
 from hopline.context import Context
 from hopline.events import of_links
@@ -22,7 +22,7 @@ from hopline.reports.cursors import Cursor
 from hopline.reports.scope import present_links
 from hopline.storage.schema import EVENTS
 from hopline.storage.store import Key
-from hopline.webhooks.outbox import FROM_THE_ADDRESS, Message
+from hopline.webhooks.outbox import Message
 from hopline.webhooks.records import Webhook
 
 _BLANKS = dict.fromkeys(FROM_THE_ADDRESS)

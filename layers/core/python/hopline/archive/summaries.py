@@ -3,8 +3,16 @@
 from hopline.archive import files
 from hopline.archive.files import Span
 from hopline.archive.schema import DIMENSIONS
+from hopline.clock import HOUR
 from hopline.context import Context
 from hopline.storage import parquet
+
+TABLE = "summaries"
+COLUMNS = {"section": "VARCHAR", "name": "VARCHAR", "utc_quarter": "BIGINT", "total": "BIGINT"}
+
+QUARTER = HOUR // 4
+"""Every zone's hours and days start at a multiple of this."""
+QUARTER_OF_ROW = "CAST(floor(date_diff('minute', TIMESTAMP '1970-01-01 00:00:00', clicked_at) / 15) AS BIGINT)"
 
 MAX_ROWS = 10_000_000
 """A larger day is not summarised, since one function would have to download all of it."""

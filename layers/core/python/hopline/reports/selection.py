@@ -15,7 +15,7 @@ from hopline.clock import DAY, to_datetime
 from hopline.context import Context
 from hopline.reports.requests import NONE, UTM
 from hopline.reports.scope import Listed, Matching, Scope
-from hopline.storage.queries import Query, Source, Value
+from hopline.storage.queries import Pending, Query, Source, Value
 
 DIALECT = "duckdb"
 
@@ -80,7 +80,10 @@ class Selection:
             sql = sql.with_(name, table, copy=False)
         sources = {schema.TABLE: clicks_of(self._context, self._days)}
         if any(table.name == catalogue.TABLE for table in sql.find_all(exp.Table)):
-            sources[catalogue.TABLE] = Source(catalogue.COLUMNS, catalogue_files.table(self._context).read().files)
+            listed = catalogue_files.snapshot(self._context)
+            if listed is None and sources[schema.TABLE].files:
+                raise Pending
+            sources[catalogue.TABLE] = Source(catalogue.COLUMNS, listed or [])
         return Query(sql, self._values, sources)
 
     def _during(self, moments: range) -> list[str]:

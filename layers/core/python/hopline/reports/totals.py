@@ -11,15 +11,15 @@ from itertools import groupby, pairwise
 from sqlglot import exp
 
 from hopline.archive.schema import DIMENSIONS
+from hopline.archive.summaries import QUARTER, QUARTER_OF_ROW
 from hopline.catalogue.schema import present_links
-from hopline.clock import HOUR
 from hopline.context import Context
 from hopline.model.link import Link
 from hopline.reports.asking import Asker, kept_part
 from hopline.reports.buckets import Buckets
 from hopline.reports.requests import MAX_VALUES
 from hopline.reports.scope import Listed, Scope
-from hopline.reports.selection import DIALECT, Selection, select, since_epoch
+from hopline.reports.selection import DIALECT, Selection, select
 from hopline.storage.queries import Query
 
 
@@ -46,15 +46,15 @@ class Totals:
 
 def add_up(context: Context, ask: Asker, scope: Scope, wanted: Mapping[str, str], buckets: Buckets, top: int) -> Totals:
     totals = Totals()
-    hours = buckets.first_hours
-    moments = kept_part(context, range(hours[0] * HOUR, hours[-1] * HOUR))
+    quarters = [edge // QUARTER for edge in buckets.edges]
+    moments = kept_part(context, range(buckets.edges[0], buckets.edges[-1]))
     if not moments or scope == Listed([]):
         return totals
     selection = Selection(context, scope, moments, wanted)
     if _is_campaign(scope):
         selection.share()
     found = Totals()
-    for section, name, count in ask(_query(selection, scope, hours, top)):
+    for section, name, count in ask(_query(selection, scope, quarters, top)):
         found.of(section)[name] += count
     for section, counts in found.sections.items():
         ordered = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0] or ""))
@@ -68,11 +68,11 @@ def _is_campaign(scope: Scope) -> bool:
     return scope.tag is not None
 
 
-def _query(selection: Selection, scope: Scope, hours: list[int], top: int) -> Query:
+def _query(selection: Selection, scope: Scope, quarters: list[int], top: int) -> Query:
     by_link = selection.rows("SELECT link_id, sum(weight) AS total WHERE kind = 'click' GROUP BY link_id")
     dimensions = list(DIMENSIONS)
-    visitors_by_bucket = select(f"SELECT 'visitors', {_bucket_number(hours)}, sum(total) FROM visitors GROUP BY 2")
-    parts = [_by_time(selection, hours), visitors_by_bucket]
+    visitors_by_bucket = select(f"SELECT 'visitors', {_bucket_number(quarters)}, sum(total) FROM visitors GROUP BY 2")
+    parts = [_by_time(selection, quarters), visitors_by_bucket]
     if isinstance(scope, Listed):
         parts.append(select("SELECT 'link', link_id, total FROM by_link"))
         if scope.only:
@@ -93,36 +93,36 @@ def _query(selection: Selection, scope: Scope, hours: list[int], top: int) -> Qu
     return selection.query(largest, by_link=by_link, visitors=_visitors(selection))
 
 
-def _by_time(selection: Selection, hours: list[int]) -> exp.Select:
+def _by_time(selection: Selection, quarters: list[int]) -> exp.Select:
     """Count the clicks in each bucket, and the other kinds of visit as a whole."""
-    by_hour = selection.rows(f"SELECT kind, {since_epoch('hour')} AS utc_hour, sum(weight) AS total GROUP BY 1, 2")
+    by_quarter = selection.rows(f"SELECT kind, {QUARTER_OF_ROW} AS utc_quarter, sum(weight) AS total GROUP BY 1, 2")
     return select(
         f"""SELECT CASE kind WHEN 'click' THEN 'bucket' ELSE 'kind' END AS section,
-            CASE kind WHEN 'click' THEN {_bucket_number(hours)} ELSE kind END AS name,
+            CASE kind WHEN 'click' THEN {_bucket_number(quarters)} ELSE kind END AS name,
             sum(total) AS total
         GROUP BY 1, 2"""
-    ).from_(by_hour.subquery("by_hour"))
+    ).from_(by_quarter.subquery("by_quarter"))
 
 
-def _bucket_number(hours: list[int]) -> str:
-    """Return the SQL for the number of the bucket that holds `utc_hour`, as text."""
-    return f"CAST(CAST(CASE {' '.join(_bucket_cases(hours))} END AS BIGINT) AS VARCHAR)"
+def _bucket_number(quarters: list[int]) -> str:
+    """Return the SQL for the number of the bucket that holds `utc_quarter`, as text."""
+    return f"CAST(CAST(CASE {' '.join(_bucket_cases(quarters))} END AS BIGINT) AS VARCHAR)"
 
 
-def _bucket_cases(hours: list[int]) -> Iterator[str]:
-    """Yield a WHEN for each run of equally long buckets, which gives the number of an hour's bucket."""
+def _bucket_cases(quarters: list[int]) -> Iterator[str]:
+    """Yield a WHEN for each run of equally long buckets, which gives the number of a quarter's bucket."""
     first = 0
-    for length, run in groupby(end - start for start, end in pairwise(hours)):
+    for length, run in groupby(end - start for start, end in pairwise(quarters)):
         after = first + len(list(run))
-        yield f"WHEN utc_hour < {hours[after]} THEN {first} + floor((utc_hour - {hours[first]}) / {length})"
+        yield f"WHEN utc_quarter < {quarters[after]} THEN {first} + floor((utc_quarter - {quarters[first]}) / {length})"
         first = after
 
 
 def _visitors(selection: Selection) -> exp.Select:
-    """Count people once a UTC day, in the hour of their first click. A person's hash differs from day to day."""
+    """Count people once a UTC day, at their first click. A person's hash differs from day to day."""
     people = selection.rows("SELECT min(clicked_at) AS clicked_at WHERE visitor IS NOT NULL GROUP BY visitor")
-    by_hour = select(f"SELECT {since_epoch('hour')} AS utc_hour, count(*) AS total GROUP BY 1")
-    return by_hour.from_(people.subquery("people"))
+    by_quarter = select(f"SELECT {QUARTER_OF_ROW} AS utc_quarter, count(*) AS total GROUP BY 1")
+    return by_quarter.from_(people.subquery("people"))
 
 
 def _by_dimension(selection: Selection, dimensions: list[str]) -> exp.Select:

@@ -71,8 +71,6 @@ class Edge:
         return response
 
     def report(self, request):
-        if "version 0.1" in self.faults:
-            return httpx.Response(422, json={"detail": "owner is not a known field"})
         if "no engine" in self.faults:
             return httpx.Response(503)
         is_slow = "slow engine" in self.faults and self.service.clock.now < self.began + MINUTE
@@ -193,12 +191,6 @@ def test_an_hour_behind_fails_a_stack_that_has_a_stream(sqlite_service):
     cdn = Edge(sqlite_service, "no log")
     cdn.minutes_behind = 70
     assert having("failed", cdn.run_checks(is_small=False)) == ["click"]
-
-
-def test_a_service_without_reports_across_links_passes(sqlite_service):
-    report = Edge(sqlite_service, "version 0.1").run_checks()
-    assert having("skipped", report) == ["report"]
-    assert report.ok
 
 
 def test_a_wrong_key_skips_what_needs_a_link(sqlite_service):

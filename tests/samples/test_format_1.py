@@ -8,22 +8,29 @@ from pathlib import Path
 import pytest
 
 from hopline.backup import file_format, restoration
+from hopline.clock import SECOND
 from hopline.model import layout
 from hopline.storage.schema import LINKS
+from hopline.upgrade import counts
 from tests.support import story
 from tests.support.backends import MotoBackend, SqliteBackend
 from tests.support.background import Background
 from tests.support.clicks import archived
 from tests.support.service import Service
-from tests.support.upgrade import as_recorded, wait_out_format_1
+from tests.support.upgrade import as_recorded, finish
 
 SAMPLE = Path(__file__).with_name("format-1")
 KNOWN = json.loads((SAMPLE / "known.json").read_text())
 ANSWERS = json.loads((SAMPLE / "answers.json").read_text())
+WAIT = counts.OLD_WRITERS_WAIT / SECOND + 1
 
 
 def check(service):
     service.clock.reach(KNOWN["now"])
+    service.clock.advance(-WAIT)
+    service.run_scheduled("fold")
+    service.clock.advance(WAIT)
+    service.run_scheduled("compact")
     found = story.answers(service, KNOWN)
     assert as_recorded(found, ANSWERS) == ANSWERS
     assert found["visit SPRING"] == [302, "https://example.com/summer"]
@@ -33,8 +40,7 @@ def check(service):
     assert service.admin.edit(spring, title="Still editable").json()["version"] == 3
     Background(service, reuse_names=True).pass_days(400)
     assert service.store.get(LINKS, layout.name_key(tombstone["alias"])) is None
-    wait_out_format_1(service)
-    service.run_scheduled("compact")
+    finish(service)
     assert sum(row["weight"] for row in archived(service) if row["kind"] == "click") == 3
     assert service.admin.report(spring, **story.SPAN)["clicks"] == 3
 

@@ -12,7 +12,7 @@ from tests.support.backends import MotoBackend, SqliteBackend
 from tests.support.background import update_catalogue
 from tests.support.clicks import Stream, archived
 from tests.support.service import Service
-from tests.support.upgrade import as_recorded
+from tests.support.upgrade import as_recorded, finish
 
 SAMPLE = Path(__file__).with_name("format-2")
 KNOWN = json.loads((SAMPLE / "known.json").read_text())
@@ -26,9 +26,11 @@ def load_objects(backend):
 
 def check(service, answers=ANSWERS):
     service.clock.reach(KNOWN["now"])
+    service.run_scheduled("fold")
     found = team_story.answers(service, KNOWN["team"]) | story.answers(service, KNOWN)
     assert as_recorded(found, answers) == answers
 
+    finish(service)
     spring, stream = KNOWN["links"]["spring"], Stream(service)
     stream.send(stream.line(spring, request="after-the-sample"))
     service.clock.advance(40 * 86_400)

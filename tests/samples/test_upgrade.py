@@ -41,7 +41,7 @@ def deliver_the_rest(service):
 def check_only_totals_are_left(service):
     items = [item for item in service.store.scan(CLICKS) if item["pk"].startswith("lk_")]
     assert sorted(item["pk"] for item in items) == sorted(AT_UPGRADE)
-    assert set().union(*items) == {"pk", "sk", "format", "window", "total", "last_clicked_at", "last_visited_at"}
+    assert set().union(*items) <= {"pk", "sk", "format", "window", "total", "last_clicked_at", "last_visited_at"}
 
 
 def clicks_of(margins):

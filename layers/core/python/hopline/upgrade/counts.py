@@ -12,8 +12,9 @@ from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 
-from hopline.archive import files, writing
-from hopline.clicks import freshness, totals, upgrading
+from hopline.archive import files, repair, writing
+from hopline.archive.files import Span
+from hopline.clicks import freshness, totals, upgrading, windows
 from hopline.clicks.upgrading import MARKER, Stage
 from hopline.clock import DAY, MINUTE, SECOND, is_within
 from hopline.context import Context
@@ -70,6 +71,8 @@ def _marker(context: Context) -> Item:
         marker, expect = None, {}
     if marker is None:
         marker = _first_marker(context)
+        if marker["stage"] != "done":
+            _list_unfinished_days(context)
         with suppress(Conflict):  # another function came first, and found the same
             context.clicks.write(Put(CLICKS, marker, expect))
     if marker["stage"] == "done":
@@ -86,6 +89,20 @@ def _first_marker(context: Context) -> Item:
     elif (first is None or first.get("format") != FORMAT) and not _has_format_2_copied(context):
         stage = "copying"
     return MARKER.item(stage=stage, through=context.clock(), had_writers=had_writers)
+
+
+def _list_unfinished_days(context: Context) -> None:
+    """Give an empty manifest to each day whose first files format 2 had stored and not yet listed.
+
+    It would pass for a day that has lost its list. The fold and the copying store those rows again.
+    """
+    committed_window = windows.read(context).committed_window
+    listed = {files.day_of(folder) for folder in context.objects.folders(files.LISTS) if "day=" in folder}
+    for day in set(files.days(context.objects)) - listed:
+        found = repair.holding(context, day)
+        are_unfinished = (Span.of(file).window > committed_window or "-earlier" in file.name for file in found.strays)
+        if found.is_list_lost and all(are_unfinished):
+            files.table(context, day).relist([])
 
 
 def _has_format_2_copied(context: Context) -> bool:

@@ -92,7 +92,7 @@ _COUNTS: dict[str, Any] = dict.fromkeys(DIMENSIONS, dict[str, int])
 _ByDimension: Any = create_model("_ByDimension", **_COUNTS)
 
 
-class Breakdowns(_ByDimension):  # type: ignore[misc]
+class Breakdowns(_ByDimension):
     """Clicks by value, largest first."""
 
     variant: dict[str, int] = Field(description="By destination, for one link that has or had a split.")
@@ -132,7 +132,7 @@ _VALUES: dict[str, Any] = {name: (str | None, Field(description=each.description
 _DescribedVisit: Any = create_model("_DescribedVisit", __base__=_Visit, **_VALUES)
 
 
-class Click(_DescribedVisit):  # type: ignore[misc]
+class Click(_DescribedVisit):
     """One visit to a link."""
 
 

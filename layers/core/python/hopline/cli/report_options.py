@@ -39,7 +39,7 @@ _WithDimensions: Any = make_dataclass(
 
 
 @dataclass(frozen=True)
-class Selection(_WithDimensions):  # type: ignore[misc]
+class Selection(_WithDimensions, _LinksAndRange):  # type: ignore[misc]
     """Declares the options that both `stats` and `clicks` take. None means that an option was left out."""
 
     def to_arguments(self) -> dict[str, Any]:

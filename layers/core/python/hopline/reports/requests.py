@@ -36,7 +36,7 @@ _FILTERS: dict[str, Any] = {name: _filter(ATTRIBUTES[name]) for name in DIMENSIO
 _VisitFilters: Any = create_model("_VisitFilters", __base__=RangeQuery, **_FILTERS)
 
 
-class _FiltersBesideLink(_VisitFilters, RangeQuery):  # type: ignore[misc]
+class _FiltersBesideLink(_VisitFilters, RangeQuery):
     tag: Tag | None = None
     owner: Owner | None = None
     domain: _Text | None = Field(None, description="The host of a short URL.")

@@ -1,10 +1,15 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 import pytest
 
 from hopline.clicks.records import HEARTBEAT
 from hopline.clock import DAY, HOUR
 from hopline.errors import Unavailable
 from tests.support.backends import MotoBackend
+from tests.support.background import update_catalogue
 from tests.support.clicks import IPHONE, Stream
+from tests.support.reports import get
 from tests.support.service import DESTINATION, Service, moment, refusal
 
 
@@ -33,12 +38,53 @@ def test_days_follow_the_zone_through_daylight_saving(service, stream, link):
     ]
 
 
-def test_in_a_half_hour_zone_an_hour_belongs_to_the_day_in_which_it_starts(service, stream, link):
-    stream.send(*(stream.line(link, at=moment(f"2030-02-20T{time}:00Z")) for time in ("18:45", "19:00", "19:01")))
+def test_in_india_a_day_starts_at_midnight(service, stream, link):
+    times = "18:29:59.999", "18:30:00", "18:45:00", "19:01:00"
+    stream.send(*(stream.line(link, at=moment(f"2030-02-20T{time}Z")) for time in times))
     assert series(service, link, "2030-02-20", "2030-02-21", tz="Asia/Kolkata") == [
         ("02-19T18:30", 1),
-        ("02-20T18:30", 2),
+        ("02-20T18:30", 3),
     ]
+
+
+def test_in_tokyo_a_day_fifty_days_ago_is_the_same_on_every_route(service, stream, link):
+    stream.send(*(stream.line(link, at=moment("2030-01-10T08:59:00+09:00")) for _ in range(26)))
+    stream.send(*(stream.line(link, at=moment("2030-01-11T00:00:00+09:00")) for _ in range(93)))
+    update_catalogue(service)
+    day = {"from": "2030-01-10", "to": "2030-01-10", "tz": "Asia/Tokyo"}
+    assert service.admin.report(link, **day)["clicks"] == get(service.admin, **day)["clicks"] == 26
+    table = service.admin.get(f"/v1/links/{link['id']}/analytics", params=day | {"format": "csv"}).text.splitlines()
+    assert {"series,2030-01-10T00:00:00+09:00,26,,", "tz,Asia/Tokyo,,,"} <= set(table)
+
+
+@pytest.mark.parametrize(
+    ("zone", "day", "hours"),
+    [
+        ("Asia/Kathmandu", "2030-02-01", ["00:00+0545", "01:00+0545", "02:00+0545", "03:00+0545"]),
+        ("Australia/Lord_Howe", "2029-10-07", ["00:00+1030", "01:00+1030", "02:30+1100", "03:00+1100"]),
+        ("Australia/Lord_Howe", "2029-04-01", ["00:00+1100", "01:00+1100", "01:30+1030", "02:00+1030"]),
+        ("America/St_Johns", "2029-11-04", ["00:00-0230", "01:00-0230", "01:00-0330", "02:00-0330"]),
+        ("America/Havana", "2029-03-11", ["01:00-0400", "02:00-0400", "03:00-0400", "04:00-0400"]),
+    ],
+)
+def test_hours_are_those_that_the_zones_clocks_show(service, link, zone, day, hours):
+    report = service.admin.report(link, tz=zone, bucket="hour", **{"from": day, "to": day})
+    starts = [datetime.fromisoformat(bucket["start"]).astimezone(ZoneInfo(zone)) for bucket in report["series"]]
+    assert [f"{start:%H:%M%z}" for start in starts[:4]] == hours
+    assert f"{starts[-1]:%F %H:%M}" == f"{day} 23:00"
+
+
+def test_a_day_that_a_zone_skipped_has_no_bucket(service, link):
+    assert series(service, link, "2011-12-29", "2011-12-31", tz="Pacific/Apia") == [
+        ("12-29T10:00", 0),
+        ("12-30T10:00", 0),
+    ]
+
+
+def test_a_report_has_up_to_2500_buckets(service, link):
+    assert len(series(service, link, "2029-01-01", "2029-04-15T04:00:00Z", bucket="hour")) == 2500
+    refused = service.admin.report(link, bucket="hour", **{"from": "2029-01-01", "to": "2029-04-15T04:00:01Z"})
+    assert "2,501 hours; the limit is 2,500" in refused["detail"]
 
 
 def test_a_range_is_widened_to_whole_buckets_and_takes_an_unencoded_plus(service, stream, link):
@@ -47,10 +93,11 @@ def test_a_range_is_widened_to_whole_buckets_and_takes_an_unencoded_plus(service
     assert found == [("03-01T01:00", 1), ("03-01T02:00", 1)]
 
 
-def test_country_and_device_filter_together(service, stream, link):
+def test_country_and_device_filter_together_and_leave_every_breakdown(service, stream, link):
     stream.send(stream.line(link), stream.line(link, agent=IPHONE), stream.line(link, agent=IPHONE, country="VN"))
     report = service.admin.report(link, country="DE", device="mobile")
     assert (report["clicks"], report["by"]["country"], report["by"]["browser"]) == (1, {"DE": 1}, {"Mobile Safari": 1})
+    assert (report["by"]["os"], report["by"]["referrer"]) == ({"iOS": 1}, {"direct": 1})
 
 
 def test_a_bad_range_bucket_or_zone_is_named(service, link):

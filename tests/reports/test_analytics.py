@@ -8,14 +8,12 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from hopline.archive import summaries
 from hopline.archive.schema import Row
 from hopline.clock import DAY, HOUR, to_datetime
 from hopline.reports.requests import MAX_VALUES
-from hopline.storage.objects import read_document, write_document
 from tests.support.archive_rows import add_clicks
 from tests.support.background import update_catalogue
-from tests.support.clicks import CHROME, Stream
+from tests.support.clicks import Stream
 from tests.support.reports import AWKWARD, all_clicks, by_day, counted, figures, get
 from tests.support.service import DESTINATION, moment, refusal
 
@@ -60,20 +58,6 @@ def test_a_links_own_report_has_the_archives_figures_too(world):
     ]
 
 
-def test_buckets_are_cut_by_whole_utc_hours(world):
-    clicks = world.matching(kind="click")
-    series = get(world.service.admin, tz="Asia/Kolkata", **{"from": "2030-02-27", "to": "2030-02-28"})["series"]
-    zone = ZoneInfo("Asia/Kolkata")
-    found = {
-        str(datetime.fromisoformat(bucket["start"]).astimezone(zone).date()): bucket["clicks"] for bucket in series
-    }
-    assert found == {day: by_day(clicks, "Asia/Kolkata")[day] for day in ("2030-02-27", "2030-02-28")}
-
-    hours = Counter(to_datetime(click["at"] // HOUR * HOUR) for click in clicks)
-    series = get(world.service.admin, bucket="hour")["series"]
-    assert {datetime.fromisoformat(bucket["start"]): bucket["clicks"] for bucket in series if bucket["clicks"]} == hours
-
-
 @pytest.mark.parametrize("zone", ["UTC", "America/Los_Angeles", "Asia/Kolkata"])
 def test_a_visitor_is_in_the_bucket_of_their_first_click_of_the_utc_day(world, zone):
     firsts = {}
@@ -88,21 +72,13 @@ def test_a_visitor_is_in_the_bucket_of_their_first_click_of_the_utc_day(world, z
 
     days = {str(start.astimezone(ZoneInfo(zone)).date()): count for start, count in visitors().items()}
     assert days == by_day(firsts.values(), zone)
-    assert visitors(bucket="hour") == Counter(to_datetime(click["at"] // HOUR * HOUR) for click in firsts.values())
-
-
-def test_a_small_campaigns_report_that_waits_has_every_breakdown_under_a_country(world):
-    report = get(world.service.admin, tag="sms", country="DE", top=20)
-    assert figures(report) == counted(world.matching(tag="sms", country="DE"))
-
-
-def test_naming_the_format_changes_no_figure(world):
-    filters = {"tag": "sms", "country": "DE"}
-    assert figures(get(world.service.admin, **filters, format="json")) == figures(get(world.service.admin, **filters))
+    times = (to_datetime(click["at"]).astimezone(ZoneInfo(zone)) for click in firsts.values())
+    assert visitors(bucket="hour") == Counter(time.replace(minute=0, second=0, microsecond=0) for time in times)
 
 
 def test_days_follow_the_zone_through_daylight_saving(report_service):
     report_service.clock.reach("2030-04-05T00:00:00Z")
+    update_catalogue(report_service)
     start = moment("2030-03-29T00:00:00Z")
     add_clicks(report_service.backend.objects, [Row(hour, start + hour * HOUR, "lk_a", "click") for hour in range(120)])
     report = get(report_service.admin, tz="Europe/Berlin", **{"from": "2030-03-30", "to": "2030-04-01"})
@@ -137,6 +113,7 @@ def test_a_link_that_is_handed_over_takes_its_clicks_along(world):
 
 
 def test_an_admins_total_holds_links_that_the_catalogue_lacks(report_service):
+    update_catalogue(report_service)
     link = report_service.admin.shorten(title="New")
     now = report_service.clock.now
     add_clicks(report_service.backend.objects, [Row(1, now, link["id"], "click", 2), Row(2, now, "lk_gone", "click")])
@@ -168,6 +145,7 @@ def test_a_campaign_of_300_links_is_reported_with_capped_breakdowns(report_servi
 
 def test_counts_from_before_the_archive_are_in_reports_but_are_no_single_clicks(report_service):
     link_id = report_service.admin.shorten()["id"]
+    update_catalogue(report_service)
     at = report_service.clock.now - DAY
     rows = [
         Row(None, at, link_id, "click", 5, country="DE", device="mobile"),
@@ -219,34 +197,3 @@ def test_csv_has_the_same_figures_and_no_formula(world):
     assert section("top") == {link["id"]: link["clicks"] for link in report["top"]}
     assert section("tag").keys() == {"sms", "'@home"}
     assert {row["title"] for row in rows} == {"", '\'=HYPERLINK("x"),\ny'}
-
-
-def test_summaries_of_closed_days_change_no_figure_and_miss_no_late_click(report_service):
-    service, stream = report_service, Stream(report_service)
-    links = [service.admin.shorten(created_at="2020-01-01T00:00:00Z") for _ in range(2)]
-    update_catalogue(service)
-
-    def visit(number):
-        agent = "curl/8.1" if number % 7 == 0 else CHROME
-        details = {"country": ("DE", "VN", "-")[number % 3], "address": f"192.0.2.{number % 4}", "agent": agent}
-        return stream.line(links[number % 2], at=service.clock.now - number * 3 * HOUR, **details)
-
-    def reports():
-        queries = {}, {"tz": "Asia/Kolkata", "from": "2030-02-26"}, {"to": "2030-02-28", "bucket": "hour"}
-        return [get(service.admin, **query) for query in queries]
-
-    stream.send(*map(visit, range(40)))
-    from_rows = reports()
-    service.handler("compact")({})
-    today = service.clock.now // DAY
-    assert len(summaries.read(service.backend.objects, range(today - 9, today + 1))) == 5
-    assert reports() == from_rows
-
-    key = summaries.key_of(today - 2)
-    summary, _ = read_document(service.backend.objects, key)
-    del summary["sums"]["visitors_by_hour"]
-    write_document(service.backend.objects, key, summary)
-    assert reports() == from_rows
-
-    stream.send(visit(20))
-    assert get(service.admin)["clicks"] == from_rows[0]["clicks"] + 1

@@ -1,9 +1,12 @@
 import pytest
 
-from hopline.clicks import freshness
+from hopline.catalogue import building
+from hopline.clicks import freshness, upgrading
 from hopline.errors import Unavailable
 from hopline.reports.asking import READS_FOR_EACH_QUERY
 from hopline.storage.queries import Pending, TooLarge, TooMany
+from hopline.storage.schema import CLICKS
+from hopline.storage.store import Put
 from tests.support.background import update_catalogue
 from tests.support.clicks import Stream
 from tests.support.reports import WatchedQueries, get
@@ -24,6 +27,28 @@ def test_a_links_report_waits_or_fails_rather_than_leave_a_figure_out(sqlite_ser
     for queries.failure, status in (Pending(), 202), (Unavailable(), 503), (TooMany(), 429):
         for target in f"/v1/links/{link['id']}/analytics", "/v1/analytics?tag=sms&from=2030-02-01&country=DE":
             assert sqlite_service.admin.get(target).status_code == status
+
+
+def test_only_what_needs_the_catalogue_waits_for_its_build(sqlite_service, link):
+    admin = sqlite_service.admin
+    building.request_rebuild(sqlite_service.context("catalogue_upkeep"))
+    for target in "/v1/analytics", "/v1/analytics?owner=admin&format=csv", "/v1/clicks?domain=sho.rt":
+        assert admin.get(target).status_code == 202, target
+    assert admin.report(link)["by"]["tag"] == get(admin, tag="sms")["by"]["tag"] == {"sms": 1}
+    update_catalogue(sqlite_service)
+    assert get(admin)["by"]["tag"] == {"sms": 1}
+
+
+def test_a_fresh_install_has_nothing_to_wait_for(sqlite_service):
+    assert get(sqlite_service.member("ana"))["clicks"] == get(sqlite_service.admin)["clicks"] == 0
+
+
+def test_a_report_waits_while_an_upgrade_copies_counts(sqlite_service, link):
+    for stage, status in ("copying", 202), ("tidying", 200):
+        sqlite_service.store.write(Put(CLICKS, upgrading.MARKER.item(stage=stage, through=sqlite_service.clock.now)))
+        sqlite_service.configure()
+        for path in f"/v1/links/{link['id']}/analytics", "/v1/analytics":
+            assert sqlite_service.admin.get(path).status_code == status
 
 
 @pytest.mark.parametrize("path", ["/v1/analytics", "/v1/clicks"])

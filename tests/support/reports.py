@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
-from hopline.clock import DAY, HOUR, to_datetime
+from hopline.clock import DAY, to_datetime
 from hopline.storage.queries import Pending
 from tests.support.background import update_catalogue
 from tests.support.clicks import CHROME, IPHONE, Stream
@@ -36,20 +36,25 @@ class World:
             self.ben.shorten(tags=["print"]),
         ]
         self._stream = Stream(service)
+        self.visits = []
         chance = random.Random(1)
-        drawn = [self._draw(chance) for _ in range(visits)]
-        self.visits = [visit for visit, _ in drawn]
-        self._stream.send(*(line for _, line in drawn))
+        self.visit(chance, [service.clock.now - chance.randrange(3 * DAY // 1000) * 1000 for _ in range(visits)])
         update_catalogue(service)
 
-    def _draw(self, chance):
+    def visit(self, chance, moments):
+        """Counts a drawn visit at each of these moments."""
+        drawn = [self._draw(chance, at) for at in moments]
+        self.visits += [visit for visit, _ in drawn]
+        self._stream.send(*(line for _, line in drawn))
+
+    def _draw(self, chance, at):
         link = chance.choice(self.links)
         agent = chance.choice([CHROME, CHROME, IPHONE, IPHONE, "curl/8.0"])
         kind = "bot" if agent == "curl/8.0" else "click"
         if chance.random() < 0.1 and kind == "click":
             kind = "refused"
         visit = {
-            "at": self.service.clock.now - chance.randrange(3 * DAY // 1000) * 1000,
+            "at": at,
             "link": link["id"],
             "tags": link["tags"],
             "owner": link["owner"],
@@ -103,9 +108,7 @@ def counted(visits):
 
 
 def by_day(clicks, zone):
-    """An hour belongs to the day in which it starts."""
-    hours = (to_datetime(click["at"] // HOUR * HOUR) for click in clicks)
-    return dict(Counter(hour.astimezone(ZoneInfo(zone)).date().isoformat() for hour in hours))
+    return dict(Counter(to_datetime(click["at"]).astimezone(ZoneInfo(zone)).date().isoformat() for click in clicks))
 
 
 def figures(report):

@@ -84,11 +84,6 @@ class Buckets:
         size = len(edges) - 1 + -(-(end - edges[-1]) // (DAY if query.bucket == "day" else HOUR))
         raise Invalid("from", f"gives a range of {size:,} {query.bucket}s; the limit is {MAX_BUCKETS:,}")
 
-    @property
-    def first_hours(self) -> list[int]:
-        """Return the first UTC hour that starts at or after each edge, counted from the epoch."""
-        return [-(-edge // HOUR) for edge in self.edges]
-
 
 def _day_starts(moment: int, zone: ZoneInfo) -> Iterator[int]:
     """Yield the start of the day that holds a moment, and of each day after it."""

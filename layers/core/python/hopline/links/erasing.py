@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hopline.access import rights
-from hopline.access.caller import Caller
+from hopline.access.caller import ADMIN, Caller
 from hopline.access.rights import Right
 from hopline.clicks import totals
 from hopline.clock import sortable
@@ -87,7 +87,7 @@ def erase_reclaimed(
 def _last_known(context: Context, home: Store, link_id: str) -> Link | None:
     """Return a tombstone for a link that is gone, or None if neither an event nor a click tells of it.
 
-    Its last event names its owner. With no event left it is nobody's, so that only an admin may erase it.
+    Its last event names its owner. With no event left it counts as the first admin's.
     """
     key = layout.key_of_id(link_id)
     if key is None:
@@ -99,14 +99,14 @@ def _last_known(context: Context, home: Store, link_id: str) -> Link | None:
         return None
     domain, _, alias = key.pk.partition("/")
     # Without the time of its creation, the worker looks through every day of the archive.
-    gone = Link(id=link_id, alias=alias, domain=domain, owner="", created_at=0, updated_at=0, effective_at=0)
+    gone = Link(id=link_id, alias=alias, domain=domain, owner=ADMIN.owner, created_at=0, updated_at=0, effective_at=0)
     if not events:
         return gone
     (last,) = events
     for first in home.query(EVENTS, link_id, limit=1):
         gone.created_at = first.get("after", {}).get("created_at", 0)
     version = (last.after or {}).get("version", 1)
-    return replace(gone, owner=last.owner or "", version=version, updated_at=last.at, effective_at=last.at)
+    return replace(gone, owner=last.owner or gone.owner, version=version, updated_at=last.at, effective_at=last.at)
 
 
 def _reference_removals(home: Store, link: Link) -> list[Delete]:

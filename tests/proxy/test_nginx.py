@@ -229,7 +229,8 @@ def test_doctor_fails_a_wrong_base_url_with_any_key(doctor, certificate, start_s
     with Nginx(certificate, server).running(tmp_path) as nginx:
         for key in server.key, member:
             checks = doctor(nginx.url, key)
-            assert failed(checks) == ["base-url"]
+            # Beside a domain, a host that the settings do not name serves no link.
+            assert failed(checks) == (["redirect", "base-url"] if SECOND_HOST in base_url else ["base-url"])
             assert "HOPLINE_BASE_URL" in checks["base-url"]["advice"]
     is_another_host = bool(base_url) and HOST not in base_url
     assert ("HOPLINE_DOMAINS" in checks["base-url"]["advice"]) == is_another_host

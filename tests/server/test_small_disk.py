@@ -43,14 +43,22 @@ def take_down(server, before_each):
     links = [ana.shorten(tags=["t"], rules=RULES) for _ in range(60)]
     ana.post("/v1/links/batch", json={"links": [{"destination": DESTINATION, "tags": ["t"]}] * 100})
 
-    before_each(server.data)
-    while (response := ana.attempt(rules=RULES)).is_success:
-        pass
-    assert refusal(response) == FULL
+    def when_full(request):
+        """The workers free some room as they catch up, so a request may have to wait for the disk to fill again."""
+        for attempt in range(20):
+            before_each(server.data)
+            while ana.attempt(rules=RULES).is_success:
+                pass
+            response = request(f"Title {attempt}")
+            if not response.is_success:
+                break
+        return refusal(response)
+
+    assert when_full(lambda title: ana.attempt(title=title, rules=RULES)) == FULL
     assert before_each is fill or shutil.disk_usage(server.data).free > 8_000_000
-    edit = {"select": {"tag": "t"}, "action": "edit", "change": {"title": "New"}}
-    assert refusal(ana.post("/v1/jobs", json=edit)) == FULL
-    assert refusal(server.admin.edit(links[0], title="New")) == FULL
+    edit = {"select": {"ids": [links[3]["id"]]}, "action": "edit"}
+    assert when_full(lambda title: ana.post("/v1/jobs", json=edit | {"change": {"title": title}})) == FULL
+    assert when_full(lambda title: server.admin.edit(links[0], title=title)) == FULL
     assert server.visitor.get(links[0]["short_url"]).status_code == 302
 
     for request in (

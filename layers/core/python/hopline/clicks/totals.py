@@ -4,13 +4,15 @@ The item carries the last window that was added to it, so adding a window again 
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hopline.context import Context
 from hopline.errors import Damaged, Unavailable
-from hopline.storage.parquet import Workspace
 from hopline.storage.schema import CLICKS, FORMAT
 from hopline.storage.store import ABSENT, Conflict, Item, Key, Put, Store
+
+if TYPE_CHECKING:
+    from hopline.storage.parquet import Workspace
 
 LINKS_AT_ONCE = 2000
 
@@ -50,7 +52,7 @@ def last_visit(store: Store, link_id: str) -> int | None:
     return item.get("last_visited_at") if item.get("format") == FORMAT else None
 
 
-def add(context: Context, window: int, workspace: Workspace, table: str) -> None:
+def add(context: Context, window: int, workspace: "Workspace", table: str) -> None:
     """Add one window's rows."""
     result = workspace.db.execute(
         f"""SELECT link_id, count(*) FILTER (kind = 'click'), epoch_us(max(clicked_at) FILTER (kind = 'click')),

@@ -7,14 +7,14 @@ from aws_cdk import aws_athena as athena
 from aws_cdk import aws_glue as glue
 from constructs import Construct
 
-from hopline.archive import files
+from hopline.archive import files, summaries
 from hopline.archive import schema as clicks
 from hopline.aws.names import SNAPSHOT_COLUMN, SNAPSHOTS, snapshot_folder, snapshot_table
 from hopline.catalogue import schema as catalogue
 from hopline.catalogue.files import LAYOUT as CATALOGUE
 from hopline.storage.file_table import LIST_NAME
 
-QUERIED = {table.TABLE: table.COLUMNS for table in (clicks, catalogue)}
+QUERIED = {table.TABLE: table.COLUMNS for table in (clicks, catalogue, summaries)}
 """The service reads these through their snapshots. The tables `clicks` and `catalogue` are for people's own SQL."""
 
 _GIGABYTE = 10**9

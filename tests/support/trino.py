@@ -11,7 +11,7 @@ import pytest
 import sqlglot
 import trino
 
-from hopline.archive import files
+from hopline.archive import files, summaries
 from hopline.archive import schema as archive
 from hopline.aws.names import SNAPSHOT_COLUMN, SNAPSHOTS, snapshot_table
 from hopline.catalogue import schema as catalogue
@@ -120,7 +120,7 @@ def _create_tables(server, metastore):
         (catalogue.TABLE, catalogue, (objects / CATALOGUE.list).parent, [], []),
     ]
     snapshot = f"{SNAPSHOT_COLUMN} varchar WITH (partition_projection_type = 'injected')"
-    for schema in archive, catalogue:
+    for schema in archive, catalogue, summaries:
         tables.append(
             (
                 snapshot_table(schema.TABLE),

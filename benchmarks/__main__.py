@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks import consumer, function, hostile, jobs, reports, scale, search, server
+from benchmarks import consumer, function, function_reports, hostile, jobs, reports, scale, search, server
 from benchmarks.bench import Bench
 
 BENCHMARKS = {
@@ -20,11 +20,12 @@ BENCHMARKS = {
     "consumer": consumer.consume,
     "scale": scale.compare,
     "reports": reports.measure,
+    "lambda": function_reports.measure,
     "search": search.measure,
     "jobs": jobs.change_many,
     "hostile": hostile.withstand,  # last, since a missed target ends the run
 }
-WITHOUT_LOAD = {"reports", "search", "jobs"}
+WITHOUT_LOAD = {"reports", "lambda", "search", "jobs"}
 """These need neither wrk nor nginx."""
 
 

@@ -121,7 +121,7 @@ def test_the_parts_of_a_damaged_file_are_kept_and_stand_in_for_it(day):
     with pytest.raises(ArchiveDamaged):
         day.service.run_scheduled("compact")
 
-    context = day.service.context("command")
+    context = day.service.context(None)
     (outcome,) = archive_repair.mend(context, archive_repair.check(context), None, give_up=False)
     assert (outcome.found, outcome.missing) == (3, 0)
 

@@ -42,15 +42,20 @@ def file(tmp_path):
     return tmp_path / "backup.gz"
 
 
+def as_operator(service):
+    """A context that no function's role limits."""
+    return service.context(None)
+
+
 def back_up(service, file):
-    with archive_source.contents(service.context("manage")) as contents:
+    with archive_source.contents(as_operator(service)) as contents:
         file_format.write(file, contents, service.clock(), replace=True)
     return contents.lost
 
 
 def restore(service, file):
     with file_format.read(file) as backup:
-        return restoration.restore(backup, service.context("manage"))
+        return restoration.restore(backup, as_operator(service))
 
 
 def with_two_files(service):

@@ -11,7 +11,16 @@ from hopline.clicks import windows
 from hopline.clock import DAY
 from hopline.errors import ToolError, Unavailable
 from hopline.storage.file_table import ON_AWS
-from tests.backup.test_archive import back_up, clicks_on, file, new_service, restore, stop_after, undisturbed
+from tests.backup.test_archive import (
+    as_operator,
+    back_up,
+    clicks_on,
+    file,
+    new_service,
+    restore,
+    stop_after,
+    undisturbed,
+)
 from tests.support.clicks import Stream
 
 __all__ = ["file", "new_service"]
@@ -68,7 +77,7 @@ def test_the_fold_waits_for_a_backup_and_goes_on_after_it(service, new_service, 
 
 def test_the_pause_of_a_killed_backup_ends_by_itself(service):
     busy = Busy(service)
-    pause.Pause(service.context("manage")).renew()
+    pause.Pause(as_operator(service)).renew()
     busy.click()
     assert busy.total() == 1
     service.clock.now += pause.LEASE
@@ -169,7 +178,7 @@ def test_a_file_that_has_dropped_out_of_its_list_is_saved(new_service, file):
 
 def test_the_fold_goes_on_while_the_links_are_read(new_service):
     busy = Busy(new_service())
-    context = busy.service.context("manage")
+    context = as_operator(busy.service)
     with archive_source.contents(context) as contents:
         assert pause.is_paused(context)
         list(contents.entries)

@@ -13,7 +13,7 @@ from hopline.clicks import batches, windows
 from hopline.clock import DAY
 from hopline.storage.file_table import ON_AWS, File, Manifest
 from tests.archive.test_lost_files import flip_a_bit, halve, remove
-from tests.backup.test_archive import back_up, file, new_service, restore
+from tests.backup.test_archive import as_operator, back_up, file, new_service, restore
 from tests.support.background import update_catalogue
 from tests.support.clicks import Stream, archived, listed
 
@@ -69,7 +69,7 @@ class Site:
 def site(new_service, hopline, monkeypatch):
     service = new_service()
     for command in "backup", "repair":
-        monkeypatch.setattr(f"hopline.cli.commands.{command}.open_target", lambda *_: service.context("command"))
+        monkeypatch.setattr(f"hopline.cli.commands.{command}.open_target", lambda *_: as_operator(service))
     return Site(service, hopline)
 
 
@@ -180,7 +180,7 @@ def test_a_repair_brings_no_erased_value_back(service, file):
     assert {row["utm_source"] for row in archived(service)} == {"private"}
     halve(site.objects, site.merge())
     assert service.admin.post(f"/v1/links/{site.link['id']}/erase", json={}).status_code == 200
-    context = service.context("command")
+    context = as_operator(service)
     with file_format.read(file) as backup:
         archive_repair.mend(context, archive_repair.check(context), backup, give_up=False)
     assert [row["utm_source"] for row in archived(service)] == [None, None]

@@ -16,9 +16,14 @@ def deployment(aws):
     return aws.deploy()
 
 
+@pytest.fixture(scope="session", params=releases.COMMITS, ids=releases.COMMITS.values())
+def release_format(request):
+    return request.param
+
+
 @pytest.fixture(scope="session")
-def release(tmp_path_factory):
-    return releases.install(tmp_path_factory.mktemp("release"))
+def release(release_format, tmp_path_factory):
+    return releases.install(tmp_path_factory.mktemp("release"), releases.COMMITS[release_format])
 
 
 @pytest.fixture

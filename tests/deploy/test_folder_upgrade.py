@@ -1,4 +1,4 @@
-"""A data folder that version 0.1's own server has filled, under this version's server, and the way back."""
+"""A data folder that a release's own server has filled, under this version's server, and the way back."""
 
 import re
 import shutil
@@ -58,20 +58,19 @@ def folder(released, tmp_path):
     return shutil.copytree(released.folder, tmp_path / "data")
 
 
-def test_the_folder_is_whole_and_the_new_features_cover_its_data(released, folder):
+def test_the_folder_is_whole_and_the_new_features_cover_its_data(released, release_format, folder):
     with serving(CURRENT, folder) as (server, admin), server.connect(None) as visitor:
         assert server.admin_key == released.admin_key
         assert as_recorded(story.answers(admin, released.data), released.answers) == released.answers
 
-        eventually(lambda: "The catalogue is built" in server.log.read_text())
-        eventually(lambda: "All earlier counts are in the archive" in server.log.read_text())
+        eventually(lambda: '"stage":"done"' in server.log.read_text().replace(" ", ""))
+        eventually(lambda: story.clicks_by_link(admin, released.data, tag="print") == story.CLICKS)
         assert as_recorded(story.answers(admin, released.data), released.answers) == released.answers
-        assert story.clicks_by_link(admin, released.data, tag="print") == story.CLICKS
         assert story.clicks_by_link(admin, released.data, owner="ana") == {"Poster": 3}
 
         story.check_links_and_keys(server.connect, released.data)
         story.check_finding(admin)
-        story.check_auditing(admin, released.data)
+        story.check_auditing(admin, released.data, release_format)
 
         story.visit(visitor, "Poster")
         eventually(lambda: admin.read(released.data.links["Poster"])["clicks"] == 4)

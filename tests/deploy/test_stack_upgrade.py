@@ -1,13 +1,14 @@
-"""This version deployed over a stack of version 0.1, on ministack, and what version 0.1 then makes of the tables."""
-
-from dataclasses import replace
+"""This version deployed over a stack of each release, on ministack, and what version 0.1 then makes of the tables."""
 
 import pytest
 
 from hopline import edge
 from hopline.catalogue import files
-from hopline.clicks import backfill, windows
+from hopline.clicks import upgrading
 from hopline.clock import system_clock
+from hopline.storage.schema import CLICKS
+from hopline.storage.store import Put
+from hopline.upgrade import counts
 from tests.support import upgrade_story as story
 from tests.support.deployed_clicks import PATIENCE, DeployedData, line, put_lines, wait_until_counted
 from tests.support.releases import serving
@@ -17,53 +18,54 @@ from tests.support.upgrade import as_recorded
 
 pytestmark = pytest.mark.deploy
 
-STACK = "Upgraded"
-
 
 def released_line(link, request_id):
-    """Return a line of the release's real-time log, which lacks the visitor's address."""
+    """Return a line of version 0.1's real-time log, which lacks the visitor's address."""
     fields = line(link, request_id).split(b"\t")
     del fields[edge.LOG_FIELDS.index("c-ip")]
     return b"\t".join(fields)
 
 
-def count_clicks(deployment, admin, data):
+def count_clicks(deployment, admin, data, release_format):
     lines = [
         released_line(data.links[name], f"before-{data.links[name]['id']}-{number}")
         for name, clicks in story.CLICKS.items()
         for number in range(clicks)
     ]
     put_lines(deployment, lines)
-    wait_until_counted(deployment, admin, data.links["Poster"], workers=["sweeper"])
+    wait_until_counted(
+        deployment, admin, data.links["Poster"], workers=["sweeper"] if release_format == 1 else ["sweeper", "fold"]
+    )
     assert {name: admin.read(data.links[name])["clicks"] for name in story.CLICKS} == story.CLICKS
 
 
-def skip_the_folds_wait(deployment, objects):
+def skip_the_folds_wait(deployment, clicks):
     """Check that the fold waits for the release's last runs, and move the start of that wait back by its length."""
     deployment.invoke("fold")
-    state = windows.State.read(objects)
-    assert state.waiting_since is not None
-    replace(state, waiting_since=state.waiting_since - windows.UPGRADE_WAIT).write(objects)
+    marker = clicks.get(CLICKS, upgrading.MARKER)
+    assert marker["had_writers"]
+    clicks.write(Put(CLICKS, marker | {"through": marker["through"] - counts.OLD_WRITERS_WAIT}))
 
 
-def run_backfills(deployment, context):
+def copy_counts_and_links(deployment, context):
     def are_done():
         deployment.invoke("compact")
         deployment.invoke("catalogue_upkeep")
-        return backfill.is_done(context) and files.is_built(context)
+        return not upgrading.is_upgrading(context) and files.is_built(context)
 
     eventually(are_done, PATIENCE)
 
 
-def test_an_upgrade_keeps_everything_and_the_release_then_misreads_the_counts(aws, release, monkeypatch, tmp_path):
-    before = aws.deploy(STACK, release)
+def test_an_upgrade_keeps_everything(aws, release, release_format, monkeypatch, tmp_path):
+    stack = f"Upgraded{release_format}"
+    before = aws.deploy(stack, release)
     with before.through_edge(before.admin_key) as admin:
         data = story.fill(before.through_edge, before.admin_key)
-        count_clicks(before, admin, data)
+        count_clicks(before, admin, data, release_format)
         answers = story.answers(admin, data)
     poster = data.links["Poster"]
 
-    after = aws.deploy(STACK)
+    after = aws.deploy(stack)
     for output in ("Url", "OriginUrl", "TablePrefix", "BlockedNames"):
         assert after.outputs[output] == before.outputs[output]
     monkeypatch.setenv("AWS_ENDPOINT_URL", aws.endpoint)
@@ -71,16 +73,16 @@ def test_an_upgrade_keeps_everything_and_the_release_then_misreads_the_counts(aw
     context = with_duckdb.context("manage")
 
     with after.through_edge(before.admin_key) as admin:
-        assert as_recorded(story.answers(admin, data), answers) == answers
-        skip_the_folds_wait(after, context.objects)
-        run_backfills(after, context)
+        assert admin.read(poster)["clicks"] == story.CLICKS["Poster"]
+        skip_the_folds_wait(after, context.clicks)
+        copy_counts_and_links(after, context)
         assert as_recorded(story.answers(admin, data), answers) == answers
         assert story.clicks_by_link(with_duckdb.admin, data, tag="print") == story.CLICKS
         assert story.clicks_by_link(with_duckdb.admin, data, owner="ana") == {"Poster": 3}
 
         story.check_links_and_keys(after.through_edge, data)
         story.check_finding(admin)
-        story.check_auditing(admin, data)
+        story.check_auditing(admin, data, release_format)
 
         counted_before = released_line(poster, f"before-{poster['id']}-0")
         put_lines(after, [counted_before, released_line(poster, "in-flight"), line(poster, "after")])
@@ -90,7 +92,9 @@ def test_an_upgrade_keeps_everything_and_the_release_then_misreads_the_counts(aw
         admin.shorten(alias="later")
         scoped = admin.post("/v1/keys", json={"owner": "ana", "scopes": ["links:read"]}).json()["key"]
 
-    # The release's handlers on the upgraded tables, as after deploying it again.
+    if release_format > 1:
+        return
+    # Version 0.1's handlers on the upgraded tables, as after deploying it again.
     tables = {"HOPLINE_DYNAMODB_ENDPOINT": aws.endpoint, "HOPLINE_TABLE_PREFIX": after.outputs["TablePrefix"]}
     with serving(release, tmp_path / "data", **tables) as (server, admin), server.connect(scoped) as restricted:
         eventually(lambda: admin.head("/later").status_code == 302)  # a slow first read of the emulator is a 503

@@ -14,7 +14,7 @@ from hopline.model import pool
 from hopline.server.queues import Queue
 from hopline.storage.attributes import encode_item
 from hopline.storage.schema import FORMAT, TABLES
-from tests.support import story, team_story
+from tests.support import format_3_story, story, team_story
 from tests.support.backends import SqliteBackend
 from tests.support.service import Service
 
@@ -27,12 +27,13 @@ def objects(store):
 
 def make(folder, service):
     store = service.store
-    service.configure(pool_target=0, monthly_quota=1000)
+    service.configure(pool_target=0, monthly_quota=1000, **format_3_story.SETTINGS)
     known = story.live(service)
     known["team"] = team_story.live(service)
+    known["format 3"] = format_3_story.live(service)
     known["now"] = service.clock.after(0)
     freshness.ingested(service.context("sweeper"), ["shardId-000000000000"])
-    for worker in "fold", "compact", "catalogue_upkeep":
+    for worker in "fold", "compact", "compact", "catalogue_upkeep":
         service.run_scheduled(worker)
     Queue(SCREEN, store, service.clock).send([{"id": known["links"]["spring"]["id"], "version": 2}])
     store.write(pool.entry("Zq7Lm2x", former_owner="bo"))
@@ -47,6 +48,7 @@ def make(folder, service):
     (folder / "objects.json").write_text(json.dumps(objects(service.backend.objects), indent=1) + "\n")
     (folder / "known.json").write_text(json.dumps(known, indent=1) + "\n")
     answers = team_story.answers(service, known["team"]) | story.answers(service, known)
+    answers |= format_3_story.answers(service, known["format 3"])
     lines = (f"{json.dumps(name)}: {json.dumps(answer)}" for name, answer in answers.items())
     (folder / "answers.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

@@ -1,4 +1,4 @@
-"""Installs version 0.1 from git's history with its own lock file, and runs any version's server."""
+"""Installs a release from git's history with its own lock file, and runs any version's server."""
 
 import os
 import subprocess
@@ -15,16 +15,17 @@ from tests.support.ministack import VIEWER_HOST, Checkout, run, started
 from tests.support.server import eventually
 from tests.support.service import Client
 
-COMMIT = "68953cb"
+COMMITS = {1: "68953cb", 2: "efb9333"}
+"""The releases, by their stored format."""
 
 
-def install(folder):
+def install(folder, commit):
     """Return the release's checkout in a folder. A clone that lacks its commit skips the test."""
     archive = folder / "release.tar"
-    command = ["git", "archive", "--output", archive, COMMIT]
+    command = ["git", "archive", "--output", archive, commit]
     taken = subprocess.run(command, cwd=assets.root(), capture_output=True, text=True)
     if taken.returncode != 0:
-        pytest.skip(f"Upgrades need commit {COMMIT}: run `git fetch --unshallow`. {taken.stderr}")
+        pytest.skip(f"Upgrades need commit {commit}: run `git fetch --unshallow`. {taken.stderr}")
     run("tar", "-xf", archive, cwd=folder)
 
     release = Checkout(folder, venv=folder / ".venv")

@@ -1,4 +1,4 @@
-"""What a running version 0.1 is given through its API, and what must be found of it after an upgrade."""
+"""What a running release is given through its API, and what must be found of it after an upgrade."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -60,11 +60,18 @@ def answers(admin, data):
         paths.append(f"/v1/links/{link['id']}/analytics?from={day}&to={day + timedelta(days=1)}")
     found = {}
     for path in paths:
-        response = admin.get(path)
-        assert response.status_code == 200, f"{path}: {response.text}"
+        response = _when_ready(admin, path)
         found[path] = response.json()
         found[path].pop("fresh_as_of", None)
     return found
+
+
+def _when_ready(admin, path, **query):
+    """Ask until the answer is not 202, as that of a report is while counts are being copied."""
+    eventually(lambda: admin.get(path, params=query or None).status_code != 202)
+    response = admin.get(path, params=query or None)
+    assert response.status_code == 200, f"{path}: {response.text}"
+    return response
 
 
 def check_links_and_keys(connect, data):
@@ -98,18 +105,23 @@ def check_finding(admin):
     assert {entry["tag"]: entry["links"] for entry in tags} == {"autumn": 1, "print": 2}
 
 
-def check_auditing(admin, data):
-    """Change a link of the release, and find that change alone in its audit log."""
+def check_auditing(admin, data, release_format):
+    """Change a link of the release, and find that change in its audit log, which format 1 did not keep."""
     link = data.links["disabled"]
     assert admin.edit(link, title="After the upgrade").is_success
-    (entry,) = eventually(lambda: admin.get("/v1/audit", params={"link": link["id"]}).json()["items"])
+    expected = ["link.updated"] if release_format == 1 else ["link.updated", "link.disabled", "link.created"]
+
+    def entries():
+        return admin.get("/v1/audit", params={"link": link["id"]}).json()["items"]
+
+    eventually(lambda: [entry["type"] for entry in entries()] == expected)
+    entry = entries()[0]
     assert entry["before"] == {"title": None}
     assert entry["after"] == {"title": "After the upgrade"}
 
 
 def clicks_by_link(admin, data, **filters):
     """Return the top links of a report across links, by name."""
-    response = admin.get("/v1/analytics", params=filters)
-    assert response.status_code == 200, response.text
+    response = _when_ready(admin, "/v1/analytics", **filters)
     names = {link["id"]: name for name, link in data.links.items()}
     return {names[link["id"]]: link["clicks"] for link in response.json()["top"]}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from hopline.storage.schema import EVENTS, STREAMED_SORT_KEYS, TTL, Table
+from hopline.storage.schema import CLICKS, EVENTS, STREAMED_SORT_KEYS, TTL, Table
 
 _LONG_FIELDS = "'$.rules', '$.split'"
 _KEEPS_LONG_FIELDS = f"""CASE WHEN length(NEW.item) > 4000 AND json_valid(OLD.item) AND json_valid(NEW.item)
@@ -31,6 +31,8 @@ def definition(table: Table) -> Iterator[str]:
     columns = ", ".join([*key_columns, "ttl INTEGER", "item TEXT NOT NULL"])
     yield f"CREATE TABLE IF NOT EXISTS {name} ({columns}, PRIMARY KEY (pk, sk))"
     yield f"CREATE INDEX IF NOT EXISTS {name}_ttl ON {name} (ttl) WHERE ttl IS NOT NULL"
+    if table is CLICKS:
+        yield f"DROP INDEX IF EXISTS {name}_by_due"  # format 1's, of the hours to roll up
     if table is EVENTS:
         yield from _EVENT_STREAM
     elif table.streamed:

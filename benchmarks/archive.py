@@ -1,4 +1,4 @@
-"""A data folder with made-up links and 30 days of clicks, as the archive holds them once it is compacted."""
+"""A data folder with made-up links and clicks, as the archive holds them once it is compacted."""
 
 from dataclasses import replace
 from math import ceil
@@ -9,6 +9,7 @@ from hopline.archive import compaction, files, summaries, writing
 from hopline.clock import DAY
 from hopline.context import Context
 from hopline.links import tags
+from hopline.model import layout
 from hopline.model.link import Link
 from hopline.runtime import assets
 from hopline.server.context import local_context, prepare_stores
@@ -20,7 +21,8 @@ from hopline.storage.schema import LINKS
 from hopline.storage.store import Put
 
 LINK_COUNT = 100_000
-DAYS = 30
+MONTH = 30
+YEAR = 365
 LAST_DAY = 22_000
 CAMPAIGN = "campaign"
 CAMPAIGN_LINKS = 300
@@ -70,7 +72,7 @@ def open_context(folder: Path) -> Context:
     return replace(context, clock=_clock, admin_key=lambda: ADMIN_KEY)
 
 
-def make(folder: Path, clicks: int) -> None:
+def make(folder: Path, clicks: int, days: int) -> None:
     """Fill an empty folder. The clicks are visits of all kinds: one in nine is a bot's or is refused."""
     context = open_context(folder)
     link_ids = _add_links(context)
@@ -78,16 +80,23 @@ def make(folder: Path, clicks: int) -> None:
     with parquet.workspace(context.objects) as workspace:
         workspace.db.execute(_MACROS)
         workspace.load("links", {"rank": "INTEGER", "link_id": "VARCHAR"}, enumerate(link_ids))
-        files_a_day = ceil(clicks / DAYS / compaction.FULL_ROWS)
-        parts = DAYS * files_a_day
+        files_a_day = ceil(clicks / days / compaction.FULL_ROWS)
+        parts = days * files_a_day
         for part in range(parts):
             day = LAST_DAY - part // files_a_day
             first = clicks * part // parts
             workspace.db.execute(_CLICKS, {"day": day, "first": first, "count": clicks * (part + 1) // parts - first})
             for file in writing.save_by_day(context, workspace, "one_day", 1, range(files.LINK_HASHES)):
                 _list(context, file)
-    for day in range(LAST_DAY - DAYS + 1, LAST_DAY):  # as compaction does for each day but today
+    for day in range(LAST_DAY - days + 1, LAST_DAY):  # as compaction does for each day but today
         summaries.update(context, day)
+
+
+def link_id(folder: Path, rank: int) -> str:
+    """Return the id of the link of this rank. The first has the most clicks."""
+    link = Link.held_by(open_context(folder).store.get(LINKS, layout.name_key(traffic.name_of(rank - 1))))
+    assert link
+    return link.id
 
 
 def _list(context: Context, file: File) -> None:
@@ -97,7 +106,7 @@ def _list(context: Context, file: File) -> None:
 def _add_links(context: Context) -> list[str]:
     link_ids: list[str] = []
     for start in range(0, LINK_COUNT, _LINKS_AT_ONCE):
-        links = [_link(rank, context.clock() - DAYS * DAY) for rank in range(start, start + _LINKS_AT_ONCE)]
+        links = [_link(rank, context.clock() - YEAR * DAY) for rank in range(start, start + _LINKS_AT_ONCE)]
         context.store.write_each([[Put(LINKS, link.to_item()), *tags.updates(None, link)] for link in links])
         link_ids += (link.id for link in links)
     return link_ids

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -12,7 +12,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks import archive
-from benchmarks.bench import Bench
+from benchmarks.bench import Bench, Result
 from hopline import edge
 from hopline.archive import files
 from hopline.runtime import assets
@@ -24,26 +24,44 @@ REQUESTS = {
     "one owner of 50": "/v1/analytics?owner=team7",
     "page of 1,000 clicks": "/v1/clicks?limit=1000",
 }
+MOST_CLICKS_OF_A_YEAR = 10_000_000
+RANKS = (1, 100)
+"""The links whose year is reported, by their number of clicks."""
 
 
 def measure(bench: Bench) -> Iterator[str]:
-    clicks = bench.clicks
-    folder = _folder(bench, clicks)
+    folder = _folder(bench, bench.clicks, archive.MONTH)
+    yield from _measure(bench, folder, bench.clicks, archive.MONTH, REQUESTS)
+
+    clicks = min(bench.clicks, MOST_CLICKS_OF_A_YEAR)
+    folder = _folder(bench, clicks, archive.YEAR)
+    first_day = files.day_text(archive.LAST_DAY - archive.YEAR + 1)
+    years = {}
+    for rank in RANKS:
+        link_id = _apart(archive.link_id, folder, rank)
+        years[f"a year of the link of rank {rank}"] = f"/v1/links/{link_id}/analytics?from={first_day}"
+    yield from _measure(bench, folder, clicks, archive.YEAR, years)
+
+
+def _measure(bench: Bench, folder: Path, clicks: int, days: int, requests: Mapping[str, str]) -> Iterator[str]:
     size = sum(file.stat().st_size for file in (folder / "objects" / files.FILES).rglob("*.parquet"))
-    yield f"{clicks:,} visits on {archive.LINK_COUNT:,} links in {archive.DAYS} days: {size / clicks:.1f} bytes each"
-    for name, target in REQUESTS.items():
-        # A process of its own, so that the peak of memory is this request's.
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            yield f"{name}: {pool.submit(_time, folder, target, bench.rounds).result()}"
+    yield f"{clicks:,} visits on {archive.LINK_COUNT:,} links in {days} days: {size / clicks:.1f} bytes each"
+    for name, target in requests.items():
+        yield f"{name}: {_apart(_time, folder, target, bench.rounds)}"
 
 
-def _folder(bench: Bench, clicks: int) -> Path:
+def _apart(action: Callable[..., Result], *arguments: object) -> Result:
+    """Run in a process of its own, which has its own peak of memory, and whose end closes the databases."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(action, *arguments).result()
+
+
+def _folder(bench: Bench, clicks: int, days: int) -> Path:
     """Return a data folder with that many clicks, which is made once."""
-    folder = bench.kept / f"clicks-{clicks}"
+    folder = bench.kept / f"clicks-{clicks}-{days}"
     if not folder.exists():
         draft = bench.folder()
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # its end closes the databases
-            pool.submit(archive.make, draft, clicks).result()
+        _apart(archive.make, draft, clicks, days)
         bench.kept.mkdir(parents=True, exist_ok=True)
         shutil.move(draft, folder)
     return folder

@@ -5,13 +5,13 @@ import tempfile
 import pytest
 import sqlglot
 
-from hopline.archive import files
 from hopline.archive.schema import Row
-from hopline.errors import Problem, Unavailable
+from hopline.errors import Problem
 from hopline.providers.duckdb_execution import Limits, execute
 from hopline.storage.folder_objects import FolderObjects
+from hopline.storage.objects import Unreadable
 from hopline.storage.queries import MAX_ROWS, Query
-from tests.support.archive_rows import add_clicks
+from tests.support.archive_rows import add_clicks, all_clicks
 
 MANY_GROUPS = "SELECT count(*) FROM (SELECT DISTINCT hash(range) FROM range(4000000))"
 
@@ -22,7 +22,9 @@ def objects(tmp_path):
 
 
 def ask(objects, sql, **limits):
-    return execute(objects, Query(sqlglot.parse_one(sql, dialect="duckdb"), {}, range(1)), Limits(**limits))
+    return execute(
+        objects, Query(sqlglot.parse_one(sql, dialect="duckdb"), {}, {"clicks": all_clicks(objects)}), Limits(**limits)
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,19 +51,29 @@ def test_a_query_past_its_memory_spills_and_leaves_no_file(objects, tmp_path, mo
 def test_the_data_folder_may_have_any_name(tmp_path, name):
     objects = FolderObjects(tmp_path / name)
     add_clicks(objects, [Row(1, 0, "a", "click")])
-    assert ask(objects, "SELECT kind, day FROM clicks") == [("click", "1970-01-01")]
+    assert ask(objects, "SELECT kind, link_id FROM clicks") == [("click", "a")]
 
 
-@pytest.mark.parametrize("content", [None, b"", b"this is no Parquet file"])
-def test_a_missing_or_damaged_file_gives_no_partial_count(objects, content):
+DAMAGE = {
+    "missing": lambda data: None,
+    "cut": lambda data: data[: len(data) // 2],
+    "zeroed": lambda data: bytes(len(data)),
+    "pages overwritten": lambda data: data[:4] + b"\xff" * 200 + data[204:],
+    "footer overwritten": lambda data: data[:-208] + b"\xff" * 200 + data[-8:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_missing_or_damaged_file_is_named_and_gives_no_partial_count(objects, damage):
     add_clicks(objects, [Row(1, 0, "a", "click")])
     add_clicks(objects, [Row(2, 0, "a", "click")])
-    key = files.list_of(0).read(objects)[1]
+    key = all_clicks(objects).files[1].key
+    content = DAMAGE[damage](objects.get(key).data)
     objects.delete([key])
     if content is not None:
         objects.put(key, content)
-    with pytest.raises(Unavailable):
-        ask(objects, "SELECT sum(weight) FROM clicks")
+    with pytest.raises(Unreadable, match=key):
+        ask(objects, "SELECT max(hash(clicks)) FROM clicks")
 
 
 def test_making_an_engine_loads_neither_duckdb_nor_sqlglot():

@@ -55,3 +55,22 @@ def present_links() -> "exp.Select":
     import sqlglot
 
     return sqlglot.parse_one(_PRESENT_LINKS, dialect="duckdb", into=sqlglot.exp.Select)
+
+
+def present_links_where(condition: str) -> "exp.Select":
+    """Return a query for those of the present links that meet a condition, in one scan of the catalogue.
+
+    It ranks all of them, so it suits a query that reads few columns and uses its result several times.
+    """
+    import sqlglot
+
+    sql = f"""
+        SELECT {_NAMES} FROM (
+            SELECT *, row_number() OVER (
+                PARTITION BY id ORDER BY CASE entry WHEN 'base' THEN -1 ELSE generation END DESC
+            ) AS recency
+            FROM {TABLE} WHERE entry > 'base' OR ({condition})
+        ) AS candidates
+        WHERE recency = 1 AND entry <> 'removed' AND ({condition})
+    """
+    return sqlglot.parse_one(sql, dialect="duckdb", into=sqlglot.exp.Select)

@@ -3,7 +3,7 @@
 import glob
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from sqlglot import exp
 
 from hopline.errors import Unavailable
 from hopline.storage import parquet
+from hopline.storage.file_table import File
 from hopline.storage.objects import Objects
 from hopline.storage.queries import MAX_ROWS, Query, Rows, TooLarge
 
@@ -34,7 +35,7 @@ _INTERRUPT_EVERY_SECONDS = 0.05
 def execute(objects: Objects, query: Query, limits: Limits = LIMITS) -> Rows:
     """Return a query's rows. It has a database of its own, so that it cannot use up another's memory."""
     with (
-        _translated(limits),
+        _translated(objects, query, limits),
         TemporaryDirectory(prefix="hopline-query-") as scratch,
         parquet.connect(Path(scratch, "spill"), memory_mb=limits.memory_mb, threads=THREADS) as db,
         _interrupted_after(limits.seconds, db),
@@ -68,10 +69,16 @@ def _run_in_steps(db: duckdb.DuckDBPyConnection, query: Query) -> duckdb.DuckDBP
 def _create_views(db: duckdb.DuckDBPyConnection, objects: Objects, query: Query, scratch: Path) -> None:
     """Make a view for each table that the query names."""
     for name, (columns, files) in query.tables.items():
-        paths = objects.fetch([file.key for file in files], scratch)
-        for file, path in zip(files, paths, strict=True):
-            file.verify(path, thoroughly=False)
+        paths = _fetch(objects, files, scratch, thoroughly=False)
         db.execute(f"CREATE VIEW {name} AS FROM {_source(paths, columns)}")
+
+
+def _fetch(objects: Objects, files: Sequence[File], scratch: Path, *, thoroughly: bool) -> list[Path]:
+    """Return the files' local paths, or raise `Unreadable` for the first that is missing or damaged."""
+    paths = objects.fetch([file.key for file in files], scratch)
+    for file, path in zip(files, paths, strict=True):
+        file.verify(path, thoroughly=thoroughly)
+    return paths
 
 
 def _source(paths: Sequence[Path], columns: parquet.Columns) -> str:
@@ -102,12 +109,17 @@ def _interrupted_after(seconds: float, db: duckdb.DuckDBPyConnection) -> Iterato
 
 
 @contextmanager
-def _translated(limits: Limits) -> Iterator[None]:
+def _translated(objects: Objects, query: Query, limits: Limits) -> Iterator[None]:
     try:
         yield
     except duckdb.InterruptException:
         raise TooLarge(f"{limits.seconds:g} seconds") from None
     except duckdb.OutOfMemoryException:
         raise TooLarge(f"{limits.memory_mb:,} MB of memory and {limits.spill_mb:,} MB of temporary files") from None
-    except (duckdb.IOException, duckdb.InvalidInputException, OSError) as error:
-        raise Unavailable("A file that this report needs could not be read or written.") from error
+    except (duckdb.Error, UnicodeDecodeError, OSError) as error:  # damage can show as nearly any error
+        with suppress(OSError), TemporaryDirectory(prefix="hopline-query-") as scratch:
+            for source in query.tables.values():
+                _fetch(objects, source.files, Path(scratch), thoroughly=True)
+        if isinstance(error, duckdb.IOException | duckdb.InvalidInputException | OSError):
+            raise Unavailable("A file that this report needs could not be read or written.") from error
+        raise

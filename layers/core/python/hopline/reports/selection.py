@@ -7,19 +7,23 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
-from hopline.archive import files, schema
+from hopline.archive import files, schema, summaries
+from hopline.archive.files import Span
 from hopline.catalogue import files as catalogue_files
 from hopline.catalogue import schema as catalogue
-from hopline.catalogue.schema import present_links
 from hopline.clock import DAY, to_datetime
 from hopline.context import Context
 from hopline.reports.requests import NONE, UTM
 from hopline.reports.scope import Listed, Matching, Scope
-from hopline.storage.queries import Pending, Query, Source, Value
+from hopline.storage.file_table import File
+from hopline.storage.queries import Pending, Query, Source, Value, Values
 
 DIALECT = "duckdb"
 
-_SHARED = "visits"
+LINKS = "links"
+"""The table of the catalogue's links in a query's scope, with their `id`, `owner`, `domain` and `tags`."""
+
+_EVERY_LINK = Matching(None, None, None)
 
 
 def select(sql: str) -> exp.Select:
@@ -41,52 +45,77 @@ class Selection:
 
     def __init__(self, context: Context, scope: Scope, moments: range, wanted: Mapping[str, str]) -> None:
         self._context = context
-        self._values: dict[str, Value] = {}
-        self._shared: exp.Select | None = None
+        self._scope = scope
+        self._moments = moments
+        self._values = Values()
         self._days = range(moments.start // DAY, (moments.stop - 1) // DAY + 1)
-        self._conditions: list[str | exp.Expr] = [*self._during(moments)]
-        self._conditions += (self._has(column, value) for column, value in wanted.items())
+        self.is_unfiltered = scope == _EVERY_LINK and not wanted
+        self._conditions = [*self._during(moments), *(self._has(column, value) for column, value in wanted.items())]
         if isinstance(scope, Listed):
             placeholders = [self.bind(f"link_{place}", link_id) for place, link_id in enumerate(scope.link_ids)]
             self._conditions.append(f"link_id IN ({', '.join(placeholders)})")
-        elif scope != Matching(None, None, None):
-            self._conditions.append(exp.column("link_id").isin(query=self._matching(scope)))
+        elif scope != _EVERY_LINK:
+            self._conditions.append(f"link_id IN (SELECT id FROM {LINKS})")
+
+    @property
+    def source(self) -> str:
+        """Return the SQL for these rows, to follow a FROM."""
+        where = " AND ".join(f"({condition})" for condition in self._conditions) or "true"
+        return f"(SELECT * FROM {schema.TABLE} WHERE {where}) AS visits"
 
     def bind(self, name: str, value: Value) -> str:
-        """Keep a value for the query, and return its placeholder."""
-        self._values[name] = value
-        return f"${name}"
+        return self._values.bind(name, value)
 
     def bind_moment(self, name: str, moment: int) -> str:
         """Bind the first whole millisecond from this moment on, since the archive keeps nothing finer."""
         rounded = to_datetime(moment + 999).replace(tzinfo=None)
         return f"CAST({self.bind(name, rounded.isoformat(' ', 'milliseconds'))} AS TIMESTAMP)"
 
-    def share(self) -> None:
-        """Have the parts of the query share one copy of the rows. DuckDB keeps it, so it suits few rows out of many."""
-        self._shared = self.rows(f"SELECT {', '.join(column for column in schema.COLUMNS if column != 'id')}")
-
     def rows(self, sql: str) -> exp.Select:
         """Make a SELECT that has no FROM read these rows."""
-        if self._shared:
-            return select(sql).from_(_SHARED, copy=False)
         return select(sql).from_(schema.TABLE, copy=False).where(*self._conditions, dialect=DIALECT)
 
     def query(self, sql: exp.Select, **tables: exp.Select) -> Query:
-        """Finish a query. `tables` are further ones that it names."""
-        if self._shared:
-            tables = {_SHARED: self._shared} | tables
-        for name, table in tables.items():
-            sql = sql.with_(name, table, copy=False)
-        sources = {schema.TABLE: clicks_of(self._context, self._days)}
-        if any(table.name == catalogue.TABLE for table in sql.find_all(exp.Table)):
+        """Finish a query, or raise `Pending` while a catalogue that it needs is being built.
+
+        `tables` are further ones that it names. If it reads the summaries, those stand for the days that they can. Only
+        the files tell which days those are, so that the question stays the same when a day is summarised.
+        """
+        named = {table.name for part in (sql, *tables.values()) for table in part.find_all(exp.Table)}
+        clicks, summarised = self._files(with_summaries=summaries.TABLE in named)
+        sources = {schema.TABLE: Source(schema.COLUMNS, clicks)}
+        if summaries.TABLE in named:
+            sources[summaries.TABLE] = Source(summaries.COLUMNS, summarised)
+        if LINKS in named:
             listed = catalogue_files.snapshot(self._context)
-            if listed is None and sources[schema.TABLE].files:
+            if listed is None and (clicks or summarised):
                 raise Pending
             sources[catalogue.TABLE] = Source(catalogue.COLUMNS, listed or [])
+            tables = {LINKS: self._links()} | tables
+        for name, table in tables.items():
+            sql = sql.with_(name, table, copy=False)
         return Query(sql, self._values, sources)
 
+    def _files(self, *, with_summaries: bool) -> tuple[list[File], list[File]]:
+        """Return the files that may hold any of these rows, and the summaries that stand for further ones."""
+        clicks, summarised = [], []
+        for day, manifest in files.snapshot(self._context, self._days).items():
+            is_whole = self._moments.start <= day * DAY and (day + 1) * DAY <= self._moments.stop
+            if with_summaries and is_whole and (summary := summaries.of(manifest)):
+                summarised.append(summary)
+            else:
+                clicks += manifest.files
+        spans = {file: Span.of(file) for file in clicks}
+        if isinstance(self._scope, Listed):
+            hashes = set(map(files.link_hash, self._scope.link_ids))
+            spans = {file: span for file, span in spans.items() if span.has_hash(hashes)}
+        start, stop = self._moments.start, self._moments.stop
+        return [
+            file for file, span in spans.items() if span.first_moment < stop and start <= span.last_moment
+        ], summarised
+
     def _during(self, moments: range) -> list[str]:
+        # No SQL names these two, but they tell one question from another.
         self.bind("first_day", self._days[0])
         self.bind("last_day", self._days[-1])
         conditions = []
@@ -103,7 +132,9 @@ class Selection:
             return f"{condition} OR ({column} IS NULL AND source IS NOT NULL)"
         return condition
 
-    def _matching(self, scope: Matching) -> exp.Select:
+    def _links(self) -> exp.Select:
+        scope = self._scope
+        assert isinstance(scope, Matching)
         conditions = []
         if scope.owner is not None:
             conditions.append(f"owner = {self.bind('owner', scope.owner)}")
@@ -111,4 +142,5 @@ class Selection:
             conditions.append(f"domain = {self.bind('domain', scope.domain)}")
         if scope.tag is not None:
             conditions.append(f"array_contains(tags, {self.bind('tag', scope.tag)})")
-        return select("SELECT id").from_(present_links().subquery("links")).where(*conditions, dialect=DIALECT)
+        links = catalogue.present_links_where(" AND ".join(conditions)) if conditions else catalogue.present_links()
+        return select("SELECT id, owner, domain, tags").from_(links.subquery("present", copy=False), copy=False)

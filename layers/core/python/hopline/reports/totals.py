@@ -8,18 +8,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from sqlglot import exp
-
-from hopline.archive.schema import DIMENSIONS
-from hopline.archive.summaries import QUARTER, QUARTER_OF_ROW
-from hopline.catalogue.schema import present_links
+from hopline.archive import summaries
+from hopline.archive.summaries import BY_TIME, BY_VALUE, QUARTER
 from hopline.context import Context
 from hopline.model.link import Link
 from hopline.reports.asking import Asker, kept_part
 from hopline.reports.buckets import Buckets
 from hopline.reports.requests import MAX_VALUES
 from hopline.reports.scope import Listed, Scope
-from hopline.reports.selection import DIALECT, Selection, select
+from hopline.reports.selection import LINKS, Selection, select
 from hopline.storage.queries import Query
 
 
@@ -51,8 +48,6 @@ def add_up(context: Context, ask: Asker, scope: Scope, wanted: Mapping[str, str]
     if not moments or scope == Listed([]):
         return totals
     selection = Selection(context, scope, moments, wanted)
-    if _is_campaign(scope):
-        selection.share()
     found = Totals()
     for section, name, count in ask(_query(selection, scope, quarters, top)):
         found.of(section)[name] += count
@@ -62,46 +57,59 @@ def add_up(context: Context, ask: Asker, scope: Scope, wanted: Mapping[str, str]
     return totals
 
 
-def _is_campaign(scope: Scope) -> bool:
-    if isinstance(scope, Listed):
-        return scope.only is None
-    return scope.tag is not None
-
-
 def _query(selection: Selection, scope: Scope, quarters: list[int], top: int) -> Query:
-    by_link = selection.rows("SELECT link_id, sum(weight) AS total WHERE kind = 'click' GROUP BY link_id")
-    dimensions = list(DIMENSIONS)
-    visitors_by_bucket = select(f"SELECT 'visitors', {_bucket_number(quarters)}, sum(total) FROM visitors GROUP BY 2")
-    parts = [_by_time(selection, quarters), visitors_by_bucket]
-    if isinstance(scope, Listed):
-        parts.append(select("SELECT 'link', link_id, total FROM by_link"))
-        if scope.only:
-            dimensions.append("variant")
-    else:
-        parts += _by_catalogue(top)
-    parts.append(_by_dimension(selection, dimensions))
+    """Build the query. It uses each table of sums once, since Trino works one out anew for each use."""
+    scans = {
+        f"sums_{number}": select(summaries.sums(selection.source, sections))
+        for number, sections in enumerate(_scans(scope))
+    }
+    tables = [*scans, summaries.TABLE] if selection.is_unfiltered else scans
+    sums = " UNION ALL ".join(f"SELECT {', '.join(summaries.COLUMNS)} FROM {table}" for table in tables)
+    counts = f"""
+        SELECT CASE WHEN section = 'kind' AND name = 'click' THEN 'bucket' ELSE section END AS section,
+            CASE WHEN section = 'visitors' OR (section = 'kind' AND name = 'click')
+                THEN {_bucket_number(quarters)} ELSE name END AS name,
+            CAST(sum(total) AS BIGINT) AS total
+        FROM ({sums}) AS sums GROUP BY 1, 2
+    """
+    links_named = len(scope.link_ids) if isinstance(scope, Listed) else top
+    largest = f"""
+        SELECT section, name, total FROM (
+            SELECT *, row_number() OVER (PARTITION BY section ORDER BY total DESC, name) AS place
+            FROM ({counts if isinstance(scope, Listed) else _with_catalogue(counts)}) AS counts WHERE total > 0
+        ) AS ranked
+        WHERE place <= CASE section WHEN 'link' THEN {links_named} ELSE {MAX_VALUES} END
+            OR name IS NULL OR section IN ('bucket', 'visitors')
+    """
+    return selection.query(select(largest), **scans)
 
-    ranked = select(
-        """SELECT section, name, total, row_number() OVER (PARTITION BY section ORDER BY total DESC, name) AS place
-        WHERE total > 0"""
-    ).from_(exp.union(*parts, distinct=False, copy=False).subquery("parts", copy=False))
-    largest = select(
-        f"""SELECT section, name, CAST(total AS BIGINT) AS total
-        WHERE place <= {MAX_VALUES} OR name IS NULL OR section IN ('bucket', 'visitors', 'link')"""
-    )
-    largest = largest.from_(ranked.subquery("ranked", copy=False))
-    return selection.query(largest, by_link=by_link, visitors=_visitors(selection))
+
+def _scans(scope: Scope) -> list[tuple[summaries.Section, ...]]:
+    """Return the sections that each scan of the clicks adds up.
+
+    For a few links, finding the rows is most of the work. For many, adding up is, and that is faster in two parts.
+    """
+    if isinstance(scope, Listed) and scope.only:
+        return [(*BY_TIME, *BY_VALUE, summaries.clicks_by("variant"))]
+    if isinstance(scope, Listed) or scope.tag is not None:
+        return [BY_TIME + BY_VALUE]
+    return [BY_TIME, BY_VALUE]
 
 
-def _by_time(selection: Selection, quarters: list[int]) -> exp.Select:
-    """Count the clicks in each bucket, and the other kinds of visit as a whole."""
-    by_quarter = selection.rows(f"SELECT kind, {QUARTER_OF_ROW} AS utc_quarter, sum(weight) AS total GROUP BY 1, 2")
-    return select(
-        f"""SELECT CASE kind WHEN 'click' THEN 'bucket' ELSE 'kind' END AS section,
-            CASE kind WHEN 'click' THEN {_bucket_number(quarters)} ELSE kind END AS name,
-            sum(total) AS total
-        GROUP BY 1, 2"""
-    ).from_(by_quarter.subquery("by_quarter"))
+def _with_catalogue(counts: str) -> str:
+    """Add the sections `owner`, `domain` and `tag` to the counts. A link that the catalogue lacks has no owner."""
+    return f"""
+        SELECT section, label AS name, CAST(sum(total) AS BIGINT) AS total FROM (
+            SELECT CASE WHEN grouping(owner) = 0 THEN 'owner' WHEN grouping(domain) = 0 THEN 'domain'
+                    WHEN grouping(tags) = 0 THEN 'tag' ELSE section END AS section,
+                coalesce(tags, [coalesce(name, owner, domain)]) AS labels,
+                sum(total) AS total
+            FROM ({counts}) AS counts LEFT JOIN {LINKS} ON id = CASE section WHEN 'link' THEN name END
+            GROUP BY GROUPING SETS ((section, name), (section, owner), (section, domain), (section, tags))
+            HAVING grouping(name) = 0 OR counts.section = 'link'
+        ) AS described CROSS JOIN UNNEST(labels) AS labelled (label)
+        GROUP BY 1, 2
+    """
 
 
 def _bucket_number(quarters: list[int]) -> str:
@@ -116,35 +124,3 @@ def _bucket_cases(quarters: list[int]) -> Iterator[str]:
         after = first + len(list(run))
         yield f"WHEN utc_quarter < {quarters[after]} THEN {first} + floor((utc_quarter - {quarters[first]}) / {length})"
         first = after
-
-
-def _visitors(selection: Selection) -> exp.Select:
-    """Count people once a UTC day, at their first click. A person's hash differs from day to day."""
-    people = selection.rows("SELECT min(clicked_at) AS clicked_at WHERE visitor IS NOT NULL GROUP BY visitor")
-    by_quarter = select(f"SELECT {QUARTER_OF_ROW} AS utc_quarter, count(*) AS total GROUP BY 1")
-    return by_quarter.from_(people.subquery("people"))
-
-
-def _by_dimension(selection: Selection, dimensions: list[str]) -> exp.Select:
-    section = " ".join(f"WHEN grouping({column}) = 0 THEN '{column}'" for column in dimensions)
-    sets = ", ".join(f"({column})" for column in dimensions)
-    return selection.rows(
-        f"""SELECT CASE {section} END, coalesce({", ".join(dimensions)}), sum(weight)
-        WHERE kind = 'click' GROUP BY GROUPING SETS ({sets})"""
-    )
-
-
-def _by_catalogue(top: int) -> list[exp.Select]:
-    """Find the top links, and count by what the catalogue says of each link. One that it lacks has no owner."""
-    best = select(f"SELECT link_id, total FROM by_link ORDER BY total DESC, link_id LIMIT {top}")
-    by_owner_and_domain = select(
-        """SELECT CASE grouping(owner) WHEN 0 THEN 'owner' ELSE 'domain' END, coalesce(owner, domain), sum(total)
-        FROM by_link GROUP BY GROUPING SETS ((owner), (domain))"""
-    )
-    by_tag = select("SELECT 'tag', tag, sum(total) FROM by_link GROUP BY tag")
-    links = present_links().subquery("links")
-    return [
-        select("SELECT 'link', link_id, total").from_(best.subquery("best")),
-        by_owner_and_domain.join(links.copy(), on="links.id = link_id", join_type="left"),
-        by_tag.join(links, on="links.id = link_id").join("CROSS JOIN UNNEST(tags) AS tagged (tag)", dialect=DIALECT),
-    ]

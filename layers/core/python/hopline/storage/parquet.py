@@ -23,8 +23,8 @@ Columns = Mapping[str, str]
 MEMORY_MB = 256
 """Past this, DuckDB spills to a temporary folder."""
 
-# Zstandard makes the archive an eighth smaller, but reading it takes half as long again.
-_FORMAT = "FORMAT parquet, COMPRESSION snappy"
+# A column that has a dictionary also gets a Bloom filter, by which a query passes over the files that lack its link.
+_FORMAT = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 50000"
 
 
 class Workspace:
@@ -81,10 +81,10 @@ class Workspace:
     def rows(self, sql: str, values: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
         return self.db.execute(sql, values).fetchall()
 
-    def to_file(self, sql: str) -> Path:
+    def to_file(self, sql: str, compression: str = "snappy") -> Path:
         """Write the result of a query to a Parquet file in the scratch folder."""
         file = self._new_file()
-        self.db.execute(f"COPY ({sql}) TO $file ({_FORMAT})", {"file": str(file)})
+        self.db.execute(f"COPY ({sql}) TO $file ({_FORMAT}, COMPRESSION {compression})", {"file": str(file)})
         return file
 
     def _register(self, name: str, paths: Sequence[Path]) -> None:

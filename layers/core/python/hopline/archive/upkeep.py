@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, islice
 
 from hopline.archive import compaction, files, repair, summaries
 from hopline.clock import DAY, HOUR
@@ -18,7 +19,12 @@ from hopline.storage.objects import Entry, Unreadable
 from hopline.storage.store import Conflict
 
 OPEN_AFTER_MIDNIGHT = HOUR
+MOST_LISTED = 5000
+"""In a bucket with more objects than this, a day that needs no more work has its files listed only in its turn."""
+TURN = HOUR // 4
+"""Each day has one turn a day, which is as long as the longest pause between two runs."""
 
+_DIGEST_LENGTH = 16
 _FILES_NAMED = 5
 _FAULT = "compact", "damage"
 
@@ -56,14 +62,14 @@ def run(context: Context, committed_window: int, until: int) -> None:
     The fold must have closed `committed_window` before this is called. Files of later windows are left alone.
     """
     seen = Seen.resume(context.objects, context.telemetry)
-    stored = stored_by_day(context)
+    stored, resting = _stored_by_day(context, seen)
     first_kept = files.first_kept_day(context)
     digests = {day: seen.days.get(day, "") for day in {*seen.days, *stored} if day >= first_kept}
     damaged: list[File] = []
     failure = None
     for day in sorted(digests, reverse=True):
         digest = _digest(stored[day])
-        if digests[day] == digest or context.clock() >= until:
+        if day in resting or digests[day] == digest or context.clock() >= until:
             continue
         work = _DayUpkeep(context, day, stored[day], committed_window, until)
         try:
@@ -82,10 +88,27 @@ def run(context: Context, committed_window: int, until: int) -> None:
         faults.clear(context.store, *_FAULT)
 
 
-def stored_by_day(context: Context) -> dict[int, list[Entry]]:
-    """List every object of the archive's days."""
+def _stored_by_day(context: Context, seen: Seen) -> tuple[dict[int, list[Entry]], set[int]]:
+    """List the objects of the archive's days. Also return the days whose files were left out, since they rest."""
+    objects = context.objects
+    entries = list(islice(objects.listing(files.PREFIX), None if context.local else MOST_LISTED + 1))
+    if context.local or len(entries) <= MOST_LISTED:
+        return _by_day(entries), set()
+    stored = _by_day(chain.from_iterable(map(objects.listing, (files.LISTS, files.MANIFESTS, files.SUMMARIES))))
+    resting = set()
+    for day in files.days(objects):
+        is_unchanged = seen.days.get(day, "")[:_DIGEST_LENGTH] == _digest(stored[day])[:_DIGEST_LENGTH]
+        has_turn = (context.clock() // TURN - day) % (DAY // TURN) == 0
+        if is_unchanged and not has_turn:
+            resting.add(day)
+        else:
+            stored[day] += objects.listing(files.layout(day).folder)
+    return stored, resting
+
+
+def _by_day(entries: Iterable[Entry]) -> dict[int, list[Entry]]:
     by_day = defaultdict(list)
-    for entry in context.objects.listing(files.PREFIX):
+    for entry in entries:
         with suppress(ValueError):
             by_day[files.day_of(entry.key)].append(entry)
     return by_day
@@ -102,8 +125,11 @@ def _raise_damage(context: Context, damaged: list[File]) -> None:
     raise error
 
 
-def _digest(entries: Iterable[Entry]) -> str:
-    return hashlib.sha256(repr(list(entries)).encode()).hexdigest()[:16]
+def _digest(entries: Sequence[Entry]) -> str:
+    """Return a digest of a day's manifest, list and summaries, followed by one of its files."""
+    of_files = [entry for entry in entries if entry.key.startswith(files.FILES)]
+    others = [entry for entry in entries if not entry.key.startswith(files.FILES)]
+    return "".join(hashlib.sha256(repr(part).encode()).hexdigest()[:_DIGEST_LENGTH] for part in (others, of_files))
 
 
 class _DayUpkeep:

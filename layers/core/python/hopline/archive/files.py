@@ -51,7 +51,9 @@ def first_kept_day(context: Context) -> int:
 
 def layout(day: int) -> Layout:
     partition = f"day={day_text(day)}"
-    return Layout(f"{FILES}{partition}/", f"{MANIFESTS}{partition}.json", f"{LISTS}{partition}/{LIST_NAME}")
+    keys = f"{FILES}{partition}/", f"{MANIFESTS}{partition}.json", f"{LISTS}{partition}/{LIST_NAME}"
+    # Dictionaries leave little to compress: Snappy saves about a tenth, and can double the time of a scan.
+    return Layout(*keys, compression="uncompressed")
 
 
 def table(context: Context, day: int) -> FileTable:

@@ -103,6 +103,8 @@ class Layout(NamedTuple):
     folder: str
     manifest: str
     list: str
+    compression: str = "snappy"
+    """Of the Parquet files that are written from now on."""
 
 
 class Delays(NamedTuple):
@@ -142,7 +144,7 @@ class FileTable:
 
     def save(self, workspace: "Workspace", facts: Iterable[object], sql: str, *, folder: str | None = None) -> File:
         """Store a query's rows as a new file. It counts once `change`, `swap` or `summarise` has listed it."""
-        path = workspace.to_file(sql)
+        path = workspace.to_file(sql, self.layout.compression)
         file = self.upload(path, facts, folder=folder)
         path.unlink()
         return file

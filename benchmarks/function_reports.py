@@ -32,8 +32,8 @@ _BUCKET = "archive"
 def measure(bench: Bench) -> Iterator[str]:
     from benchmarks import archive, reports
 
-    folder = reports._folder(bench, CLICKS)
-    yield f"{CLICKS:,} visits in {archive.DAYS} days; S3 takes {CALL_SECONDS * 1000:.0f} ms a call"
+    folder = reports._folder(bench, CLICKS, archive.MONTH)
+    yield f"{CLICKS:,} visits in {archive.MONTH} days; S3 takes {CALL_SECONDS * 1000:.0f} ms a call"
     yield "cold is a new process's first request, with an empty cache, and with the import of DuckDB and sqlglot"
     yield "start is what comes before it, in Lambda's init phase: the other imports, the clients and the handler"
     now = archive.open_context(folder).clock()

@@ -45,3 +45,8 @@ def test_the_redirect_function_loads_no_heavy_library_and_no_worker(layer):
     assert "hopline.redirects.visits" in loaded
     assert loaded & HEAVY == set()
     assert loaded & {"hopline.api", "hopline.lifecycle", "hopline.runtime.workers"} == set()
+
+
+@pytest.mark.parametrize("function", ["create", "manage"])
+def test_the_api_starts_without_the_libraries_of_queries(layer, function):
+    assert loaded_by(layer, function) & {"duckdb", "sqlglot"} == set()

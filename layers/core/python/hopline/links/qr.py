@@ -157,15 +157,15 @@ def _image(site: Site, link: Link, style: QrStyle, mask: int | None = None) -> I
     return Image(name, content.getvalue())
 
 
-def _png(matrix: Sequence[bytearray], scale: int, style: QrStyle) -> bytes:
+def _png(matrix: Sequence[Sequence[int]], scale: int, style: QrStyle) -> bytes:
     """Write a PNG of one bit a pixel. segno's writer handles each pixel in turn, which is far slower."""
     width = (len(matrix) + 2 * style.margin) * scale
     row_bytes = math.ceil(width / 8)
     margin = bytes(style.margin)
-    empty_rows = [bytes(len(matrix))] * style.margin
+    empty_rows = [[0] * len(matrix)] * style.margin
     lines = []
     for row in (*empty_rows, *matrix, *empty_rows):
-        bits = (margin + row + margin).replace(b"\0", b"0" * scale).replace(b"\1", b"1" * scale)
+        bits = (margin + bytes(row) + margin).replace(b"\0", b"0" * scale).replace(b"\1", b"1" * scale)
         lines.append(b"\0" + int(bits.ljust(8 * row_bytes, b"0"), 2).to_bytes(row_bytes))
         lines.append((b"\2" + bytes(row_bytes)) * (scale - 1))  # filter 2 gives the difference from the line above
     chunks = [

@@ -126,8 +126,8 @@ def _finish(backup: Backup, context: Context, checkpoint: Item) -> None:
     for webhook in webhooks.stored(store):
         if not webhook.restored and backup.contents.get(KEYS, webhook.key):
             store.write(Put(KEYS, webhook.as_restored().to_item()), webhooks.new_revision())
-    upgrade.repeat(context)
-    if not isinstance(context.objects, NoObjects):
+    if not isinstance(context.objects, NoObjects):  # a stack of format 1 does all this once it is upgraded
+        upgrade.repeat(context)
         archive_restoration.show_damage(backup, context)  # after the upgrade, which reads the days
         request_rebuild(context)
     store.write(Put(COUNTERS, checkpoint | {"finished": True}), _UNMARK)

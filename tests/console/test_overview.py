@@ -186,10 +186,11 @@ def test_an_unfinished_period_is_compared_with_an_equal_time(open_console, membe
 
     for query in "period=7d", f"from={today - timedelta(days=6)}&to={today + timedelta(days=20)}":
         console.page.goto(f"{server.url}/app/#/overview?{query}")
-        console.check_page()
+        console.page.reload()  # so that the figures are this period's
         expect(clicks_total(console)).to_have_text("Clicks 21 No change")
         expect(chart).to_have_attribute("aria-valuemax", "6")
         expect(chart).to_have_attribute("aria-valuetext", f"{today:%b} {today.day}, so far: 3 clicks")
+        console.check_page()
 
     console.page.goto(f"{server.url}/app/#/overview?from={today}&to={today}")
     expect(clicks_total(console)).to_have_text("Clicks 3 +100% from 1 to 2")

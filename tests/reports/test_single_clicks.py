@@ -1,6 +1,7 @@
 from datetime import datetime
 
-from hopline.archive.schema import Row
+from hopline.archive import files
+from hopline.archive.schema import TABLE, Row
 from hopline.clock import DAY, SECOND, to_datetime, to_moment
 from hopline.reports import clicks
 from tests.support.archive_rows import add_clicks
@@ -62,13 +63,17 @@ def test_a_full_page_reads_one_day_wherever_its_cursor_is(sqlite_service):
     now = sqlite_service.clock.now
     add_at(sqlite_service, [now - day * DAY + step * SECOND for day in range(8) for step in range(3)])
     queries = WatchedQueries(sqlite_service)
+
+    def days_read():
+        return [len({files.day_of(file.key) for file in query.tables[TABLE].files}) for query in queries.asked]
+
     late_cursor = get(sqlite_service.admin, "/v1/clicks", limit=18)["next_cursor"]
-    assert [len(query.days) for query in queries.asked] == [1, 4, 3]
+    assert days_read() == [1, 4, 3]
 
     for page in {}, {"cursor": late_cursor}:
         queries.asked.clear()
         assert len(get(sqlite_service.admin, "/v1/clicks", limit=2, **page)["items"]) == 2
-        assert [len(query.days) for query in queries.asked] == [1]
+        assert days_read() == [1]
 
 
 def test_a_page_whose_time_runs_out_is_short_and_loses_nothing(sqlite_service):

@@ -28,6 +28,8 @@ class Edge:
         self.late_lines = []
         self.minutes_behind = None
         self.reports_from = 0
+        if "stale catalogue" in self.faults:
+            service.run_scheduled("catalogue_upkeep")
         service.clock.now = self.began  # the doctor sets an expiry by its own clock
 
     def run_checks(self, key=ADMIN_KEY, origin=ORIGIN, click_wait=None, sleep=None, is_small=None):
@@ -76,7 +78,7 @@ class Edge:
         is_slow = "slow engine" in self.faults and self.service.clock.now < self.began + MINUTE
         if is_slow or "stuck engine" in self.faults:
             return httpx.Response(202, headers={"retry-after": "2"})
-        if "no catalogue" not in self.faults:
+        if "no catalogue" not in self.faults and "stale catalogue" not in self.faults:
             self.background.run()
             self.service.run_scheduled("catalogue_upkeep")
         return self.service.answer(request)
@@ -131,7 +133,8 @@ def test_a_sound_deployment_passes_every_check(sqlite_service):
         ("twice", "click", "16 clicks"),
         ("no engine", "report", "gave 503"),
         ("stuck engine", "report", "not ready after 300.0 s"),
-        ("no catalogue", "report", "0 of the link's 8 clicks"),
+        ("no catalogue", "report", "not ready after 300.0 s"),
+        ("stale catalogue", "report", "0 of the link's 8 clicks"),
         ("long cache", "disable", "still redirects"),
         ("open origin", "origin", "not 403"),
         ("no deletes", "clean-up", "gave 502"),

@@ -130,6 +130,7 @@ def grant(
         ("compact",   objects("archive/*"),         "GetObject PutObject DeleteObject"),
         ("compact",   objects("backfill/*"),        "GetObject DeleteObject"),
         ("compact",   objects("fold/*"),            "GetObject"),
+        ("compact",   objects("upkeep/days.json"),  "GetObject PutObject"),
         ("compact",   objects("visitor-keys/*"),    "DeleteObject"),
 
         ("sweeper",   table(CLICKS),                "GetItem BatchGetItem PutItem"),

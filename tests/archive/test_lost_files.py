@@ -139,7 +139,7 @@ def test_a_damaged_summary_is_made_again(day):
 
 
 def test_a_day_of_which_nothing_is_left_is_damaged_and_not_empty(day):
-    day.objects.delete([key for key in day.objects.keys(files.PREFIX) if "day=" in key])
+    day.objects.delete(list(day.objects.keys(files.PREFIX)))
     with pytest.raises(ArchiveDamaged, match=files.day_text(day.number)):
         day.service.run_scheduled("compact")
     assert day.report().status_code == 503

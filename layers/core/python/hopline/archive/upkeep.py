@@ -42,7 +42,7 @@ class ArchiveDamaged(Unavailable):
 class Seen(Checkpoint):
     """What earlier runs found."""
 
-    KEY = f"{files.PREFIX}compaction.json"
+    KEY = "upkeep/days.json"  # outside the archive, so that it can tell of its loss
 
     days: dict[int, str] = field(default_factory=dict)
     """Each day that existed. One that needs no more work has a digest of its objects, and any other none."""

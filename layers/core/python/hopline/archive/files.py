@@ -52,7 +52,7 @@ def first_kept_day(context: Context) -> int:
 def layout(day: int) -> Layout:
     partition = f"day={day_text(day)}"
     keys = f"{FILES}{partition}/", f"{MANIFESTS}{partition}.json", f"{LISTS}{partition}/{LIST_NAME}"
-    # Dictionaries leave little to compress: Snappy saves about a tenth, and can double the time of a scan.
+    # Dictionaries leave little to compress: Snappy saves an eighth of the bytes, and adds a sixth to a scan.
     return Layout(*keys, compression="uncompressed")
 
 

@@ -1,7 +1,7 @@
-"""From the deployed stream, through ingest and the fold, to reports.
+"""From the deployed stream, through ingest and the fold, to reports and searches.
 
 The test writes the log lines, since ministack has no real-time log. Its Athena does not know this boto3's protocol,
-managed results or symlink lists, so DuckDB stands in for it, over the deployed bucket.
+managed results or symlink lists, so every query here is small enough for DuckDB in the function.
 """
 
 from pathlib import Path
@@ -12,10 +12,9 @@ import duckdb
 import pytest
 
 from hopline import edge
-from hopline.clock import system_clock
-from tests.support.deployed_clicks import PATIENCE, DeployedData, line, put_lines, wait_until_counted
+from hopline.search.finding import NEWEST_LINKS
+from tests.support.deployed_clicks import PATIENCE, line, put_lines, wait_until_counted
 from tests.support.server import eventually
-from tests.support.service import Service
 
 pytestmark = pytest.mark.deploy
 
@@ -98,15 +97,37 @@ def test_the_glue_table_of_the_catalogue_leads_to_the_link(aws, deployment, link
     assert is_catalogued(aws, deployment, link)
 
 
-def test_a_report_across_links_finds_the_clicks_in_the_deployed_archive(aws, deployment, link, monkeypatch):
-    monkeypatch.setenv("AWS_ENDPOINT_URL", aws.endpoint)
-    admin = Service(DeployedData(aws, deployment), system_clock).admin
+def test_a_report_across_links_finds_the_clicks_in_the_deployed_archive(admin, link):
     response = admin.get("/v1/analytics", params={"tag": "streamed", "country": "VN"})
     assert response.status_code == 200, response.text
     report = response.json()
     assert report["clicks"] == 2
     assert report["visitors"] == 1
     assert [(top["id"], top["clicks"]) for top in report["top"]] == [(link["id"], 2)]
+
+
+def test_an_owners_report_joins_the_archive_with_the_catalogue(admin, link):
+    response = admin.get("/v1/analytics", params={"owner": link["owner"], "country": "DE"})
+    assert response.status_code == 200, response.text
+    assert (link["id"], 1) in [(top["id"], top["clicks"]) for top in response.json()["top"]]
+    assert response.json()["by"]["tag"]["streamed"] == 1
+
+
+def test_a_search_among_many_links_sorts_them_by_the_archives_clicks(deployment, admin, link):
+    """With so many links, this order comes from the catalogue and the archive or not at all."""
+    for _ in range(NEWEST_LINKS // 50 + 1):
+        made = admin.post("/v1/links/batch", json={"links": [{"destination": "https://example.com/counted"}] * 50})
+        assert made.status_code == 200, made.text
+
+    def found():
+        deployment.invoke("catalogue_upkeep")
+        response = admin.get("/v1/links", params={"q": "counted", "sort": "clicks", "limit": 2})
+        assert response.status_code == 200, response.text
+        return response.json()["items"]
+
+    eventually(lambda: len(found()) == 2, PATIENCE)
+    first, second = found()
+    assert (first["id"], first["clicks"], second["clicks"]) == (link["id"], 3, 0)
 
 
 def test_the_outputs_name_a_workgroup_that_exists(deployment):

@@ -8,7 +8,6 @@ import boto3
 
 from hopline import edge
 from hopline.clicks.records import format_line
-from hopline.providers.duckdb_queries import DuckDbQueries
 from hopline.runtime import wiring
 from hopline.storage.dynamodb import DynamoStore
 from tests.support.backends import ADMIN_KEY
@@ -62,7 +61,7 @@ def wait_until_counted(deployment, admin, link, workers=("sweeper", "fold")):
 
 
 class DeployedData:
-    """Runs the handlers in this process, over the deployed tables and bucket, with DuckDB as the engine."""
+    """Runs the handlers in this process, over the deployed tables and bucket."""
 
     def __init__(self, aws, deployment):
         self._outputs = deployment.outputs
@@ -71,5 +70,4 @@ class DeployedData:
     def context(self, function, settings, clock):
         deployed = {"table_prefix": self._outputs["TablePrefix"], "archive_bucket": self._outputs["ArchiveBucket"]}
         settings = replace(settings, admin_key=ADMIN_KEY, admin_key_secret=None, **deployed)
-        context = wiring.aws_context(function, settings, boto3.Session(region_name=REGION), clock)
-        return replace(context, queries=DuckDbQueries(context.objects, clock))
+        return wiring.aws_context(function, settings, boto3.Session(region_name=REGION), clock)

@@ -8,7 +8,7 @@ from moto import mock_aws
 from hopline.runtime import wiring
 from hopline.storage.dynamodb import DynamoStore
 from hopline.storage.schema import COUNTERS, LINKS, TABLES
-from tests.support.backends import ADMIN_KEY
+from tests.support.backends import ADMIN_KEY, BUCKET
 from tests.support.roles import enforce
 from tests.support.service import DESTINATION, Service
 from tests.support.templates import TWO_REGIONS, templates_beside, two_region_stack
@@ -22,11 +22,14 @@ class Secondary:
         self.store, self.refusals = self.stores[SECONDARY], []
         self.stores[PRIMARY].create_tables(TABLES)
         self.store.create_tables([table for table in TABLES if table.replicated or table is COUNTERS])
+        boto3.client("s3", "us-east-1").create_bucket(Bucket=BUCKET)
 
     def context(self, function, settings, clock):
         session = boto3.Session(region_name=SECONDARY)
         self.refusals.append(enforce(session, function, templates_beside(two_region_stack())[f"Hopline-{SECONDARY}"]))
         settings = replace(settings, regions=REGIONS, admin_key=ADMIN_KEY, admin_key_secret=None)
+        if function == "manage":
+            settings = replace(settings, archive_bucket=BUCKET)
         return wiring.aws_context(function, settings, session, clock)
 
 
@@ -38,7 +41,7 @@ def test_a_new_region_makes_follows_and_changes_a_link_at_its_home_within_its_ro
         made = ana.attempt({"idempotency-key": "once"}, alias="Promo", tags=["sms"])
         assert made.status_code == 201, backend.refusals
         assert service.location("promo") == service.location(ana.shorten()["alias"]) == DESTINATION
-        assert ana.report(made.json())["clicks"] == 0
+        assert ana.report(made.json()).get("clicks") == 0, backend.refusals
         assert ana.act(made.json(), "disable").json()["state"] == "disabled"
         assert ana.act(made.json(), "erase").status_code == 200, backend.refusals
         hook = ana.post("/v1/webhooks", json={"url": "https://hooks.example.com/", "events": ["link.created"]})

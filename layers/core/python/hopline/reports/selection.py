@@ -23,7 +23,7 @@ DIALECT = "duckdb"
 LINKS = "links"
 """The table of the catalogue's links in a query's scope, with their `id`, `owner`, `domain` and `tags`."""
 
-_EVERY_LINK = Matching(None, None, None)
+EVERY_LINK = Matching(None, None, None)
 
 
 def select(sql: str) -> exp.Select:
@@ -49,12 +49,12 @@ class Selection:
         self._moments = moments
         self._values = Values()
         self._days = range(moments.start // DAY, (moments.stop - 1) // DAY + 1)
-        self.is_unfiltered = scope == _EVERY_LINK and not wanted
+        self.is_unfiltered = scope == EVERY_LINK and not wanted
         self._conditions = [*self._during(moments), *(self._has(column, value) for column, value in wanted.items())]
         if isinstance(scope, Listed):
             placeholders = [self.bind(f"link_{place}", link_id) for place, link_id in enumerate(scope.link_ids)]
             self._conditions.append(f"link_id IN ({', '.join(placeholders)})")
-        elif scope != _EVERY_LINK:
+        elif scope != EVERY_LINK:
             self._conditions.append(f"link_id IN (SELECT id FROM {LINKS})")
 
     @property

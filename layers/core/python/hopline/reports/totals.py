@@ -16,7 +16,7 @@ from hopline.reports.asking import Asker, kept_part
 from hopline.reports.buckets import Buckets
 from hopline.reports.requests import MAX_VALUES
 from hopline.reports.scope import Listed, Scope
-from hopline.reports.selection import LINKS, Selection, select
+from hopline.reports.selection import EVERY_LINK, LINKS, Selection, select
 from hopline.storage.queries import Query
 
 
@@ -63,7 +63,7 @@ def _query(selection: Selection, scope: Scope, quarters: list[int], top: int) ->
         f"sums_{number}": select(summaries.sums(selection.source, sections))
         for number, sections in enumerate(_scans(scope))
     }
-    tables = [*scans, summaries.TABLE] if selection.is_unfiltered else scans
+    tables = [*scans, summaries.TABLE] if selection.is_unfiltered else list(scans)
     sums = " UNION ALL ".join(f"SELECT {', '.join(summaries.COLUMNS)} FROM {table}" for table in tables)
     counts = f"""
         SELECT CASE WHEN section = 'kind' AND name = 'click' THEN 'bucket' ELSE section END AS section,
@@ -87,13 +87,13 @@ def _query(selection: Selection, scope: Scope, quarters: list[int], top: int) ->
 def _scans(scope: Scope) -> list[tuple[summaries.Section, ...]]:
     """Return the sections that each scan of the clicks adds up.
 
-    For a few links, finding the rows is most of the work. For many, adding up is, and that is faster in two parts.
+    For some links, finding the rows is most of the work. For all, adding up is, and that is faster in parts.
     """
+    if scope == EVERY_LINK:
+        return [BY_VALUE, *((section,) for section in BY_TIME)]
     if isinstance(scope, Listed) and scope.only:
         return [(*BY_TIME, *BY_VALUE, summaries.clicks_by("variant"))]
-    if isinstance(scope, Listed) or scope.tag is not None:
-        return [BY_TIME + BY_VALUE]
-    return [BY_TIME, BY_VALUE]
+    return [BY_TIME + BY_VALUE]
 
 
 def _with_catalogue(counts: str) -> str:

@@ -23,9 +23,6 @@ Columns = Mapping[str, str]
 MEMORY_MB = 256
 """Past this, DuckDB spills to a temporary folder."""
 
-# A column that has a dictionary also gets a Bloom filter, by which a query passes over the files that lack its link.
-_FORMAT = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 50000"
-
 
 class Workspace:
     """A connection and a scratch folder for one piece of work. Make its tables TEMP, so that they go with it."""
@@ -84,7 +81,7 @@ class Workspace:
     def to_file(self, sql: str, compression: str = "snappy") -> Path:
         """Write the result of a query to a Parquet file in the scratch folder."""
         file = self._new_file()
-        self.db.execute(f"COPY ({sql}) TO $file ({_FORMAT}, COMPRESSION {compression})", {"file": str(file)})
+        self.db.execute(f"COPY ({sql}) TO $file (FORMAT parquet, COMPRESSION {compression})", {"file": str(file)})
         return file
 
     def _register(self, name: str, paths: Sequence[Path]) -> None:

@@ -59,7 +59,7 @@ class DeployedStack:
         report.run("firing", self._firing)
 
     def _tables(self) -> str:
-        return tables.check(self._client("dynamodb"), self._outputs["TablePrefix"], schema.TABLES)
+        return tables.check(self._client("dynamodb"), self._outputs["TablePrefix"], list(schema.TABLES))
 
     def _check_click_logs(self, report: Report) -> None:
         """Check each log that the stack reads. It has both while its profile is being changed."""

@@ -7,7 +7,7 @@ It scans the table in steps, beside the fold, which changes none of those counts
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
@@ -194,7 +194,7 @@ def _as_total(head: Item, now: int) -> Put:
     return Put(CLICKS, click_items.as_total(head, now), {"window": head.get("window"), "format": head.get("format")})
 
 
-def _write(context: Context, writes: list[Put] | list[Delete]) -> list[Key]:
+def _write(context: Context, writes: Sequence[Put | Delete]) -> list[Key]:
     """Make each write, and return the keys of those whose item had changed."""
     outcomes = context.clicks.write_each([[write] for write in writes]) if writes else []
     for outcome in outcomes:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
-from hopline.archive import schema
+from hopline.archive import files, schema, summaries
 from hopline.catalogue import rows
 from hopline.catalogue import schema as catalogue
 from hopline.catalogue.schema import present_links
@@ -15,7 +15,7 @@ from hopline.clock import DAY, HOUR, LARGEST_STEP
 from hopline.context import Context
 from hopline.links.site import Site
 from hopline.model.domains import FIRST_SET
-from hopline.reports.selection import DIALECT, clicks_of, select
+from hopline.reports.selection import DIALECT, select
 from hopline.search.cursors import CLICKS_LENGTH
 from hopline.search.filters import LinkFilters
 from hopline.storage.file_table import File
@@ -67,7 +67,7 @@ class Candidates:
 
     def most_clicked(self, after: str | None, limit: int) -> Query:
         """Ask for each link's id, position and clicks."""
-        totals = select(f"SELECT link_id, sum(weight) AS total {self._clicks()} GROUP BY link_id")
+        totals = select(f"SELECT link_id, sum(total) AS total {self._clicks()} GROUP BY link_id")
         counted = self._links("SELECT id, list_position, CAST(imported_clicks + coalesce(total, 0) AS BIGINT) AS n")
         counted = counted.join(totals.subquery("totals"), on="link_id = id", join_type="left")
         sql = select(f"SELECT id, list_position, n ORDER BY n DESC, list_position DESC LIMIT {limit}")
@@ -152,7 +152,18 @@ class Candidates:
             yield f"imported_clicks = 0 AND NOT {in_archive}"
 
     def _clicks(self) -> str:
-        """Return the FROM and WHERE of the archive's clicks, and let the query read their days."""
+        """Return the FROM of the archive's clicks, as `link_id` and `total`. A day's summary stands for its files."""
         self._days = self._click_days()
-        self._tables[schema.TABLE] = clicks_of(self._context, self._days)
-        return f"FROM {schema.TABLE} WHERE kind = 'click'"
+        unsummarised: list[File] = []
+        summarised = []
+        for manifest in files.snapshot(self._context, self._days).values():
+            if summary := summaries.of(manifest):
+                summarised.append(summary)
+            else:
+                unsummarised += manifest.files
+        self._tables[schema.TABLE] = Source(schema.COLUMNS, unsummarised)
+        self._tables[summaries.TABLE] = Source(summaries.COLUMNS, summarised)
+        return f"""FROM (
+            SELECT link_id, weight AS total FROM {schema.TABLE} WHERE kind = 'click'
+            UNION ALL SELECT name, total FROM {summaries.TABLE} WHERE section = 'link'
+        ) AS clicks_by_link"""

@@ -35,11 +35,6 @@ def since_epoch(unit: str) -> str:
     return f"date_diff('{unit}', TIMESTAMP '1970-01-01 00:00:00', clicked_at)"
 
 
-def clicks_of(context: Context, days: range) -> Source:
-    manifests = files.snapshot(context, days).values()
-    return Source(schema.COLUMNS, [file for manifest in manifests for file in manifest.files])
-
-
 class Selection:
     """The rows of some links in a range of moments, which is not empty, that have the wanted values."""
 

@@ -46,6 +46,8 @@ class Context:
     """The bytes that each owner has stored this month, as far as this process knows."""
     finished: set[Key] = field(default_factory=set)
     """The markers of work that is done once, which this process has seen finished and need not read again."""
+    looked_ahead: dict[str, tuple[int, bool]] = field(default_factory=dict)
+    """For each stage of the due index, where this process's sweeper last looked ahead, and whether it found a link."""
     queues: Mapping[str, Send] = field(default_factory=dict)
     """The queues that this function may send to, by their workers' names. One whose worker does not run is absent."""
     shared_cache: SharedCache | None = None

@@ -10,7 +10,7 @@ from functools import partial
 
 from hopline.access.caller import SERVICE
 from hopline.clicks import freshness, totals
-from hopline.clock import DAY, sortable
+from hopline.clock import DAY, MINUTE, is_within, sortable
 from hopline.context import Context
 from hopline.errors import Damaged, Unavailable
 from hopline.events import records
@@ -27,6 +27,8 @@ from hopline.telemetry import Metric
 
 PAGE = 100
 KEEP_EXPIRED_DAYS = 760
+LOOK_AHEAD = 15 * MINUTE
+"""On AWS, a stage that takes days is left alone for this long if nothing in it comes due meanwhile."""
 
 _Step = Callable[[Context, Link], LinkWrite]
 
@@ -39,7 +41,7 @@ def mark_expired(context: Context, until: int) -> None:
 
 def end_idle_links(context: Context, until: int) -> None:
     counted = freshness.complete_span(context)
-    if counted:
+    if counted and _may_have_due(context, IDLING, counted.through):
         _sweep(context, partial(_judge, counted), IDLING, IDLING + sortable(counted.through), until)
 
 
@@ -47,8 +49,21 @@ def make_tombstones(context: Context, until: int) -> None:
     settings = context.settings
     keep_expired_days = settings.keep_expired_days or max(KEEP_EXPIRED_DAYS, settings.click_retention_days)
     for stage, days in (DELETED, settings.grace_days), (EXPIRED, keep_expired_days):
-        if context.clock() < until:
-            _sweep(context, _retire, stage, stage + sortable(context.clock() - days * DAY), until)
+        through = context.clock() - days * DAY
+        if context.clock() < until and _may_have_due(context, stage, through):
+            _sweep(context, _retire, stage, stage + sortable(through), until)
+
+
+def _may_have_due(context: Context, stage: str, through: int) -> bool:
+    """Say whether a stage is worth a sweep. Each takes a query for every slot, which an idle stack would pay for."""
+    if context.local:
+        return True
+    looked_from, has_link = context.looked_ahead.get(stage, (0, True))
+    if not is_within(through, looked_from, LOOK_AHEAD):
+        slots = [str(slot) for slot in homes.own_slots(context)]
+        has_link = any(walk_due(context.store, LINKS, BY_DUE, slots, stage, stage + sortable(through + LOOK_AHEAD), 1))
+        context.looked_ahead[stage] = through, has_link
+    return has_link
 
 
 def _sweep(context: Context, step: _Step, first: str, last: str, until: int) -> None:

@@ -75,3 +75,11 @@ def scans(query):
         return sum((count(named[name]) if name in named else Counter([name]) for name in names), Counter())
 
     return count(sql)
+
+
+def test_a_report_that_meets_a_damaged_file_fails_and_the_log_names_it(world, caplog):
+    context = world.service.context("compact")
+    file = files.table(context, files.days(context.objects)[-1]).read().files[0]
+    context.objects.put(file.key, bytes(file.size))
+    assert world.service.admin.get("/v1/analytics").status_code == 503
+    assert f"The file {file.key} is damaged." in [getattr(record, "reason", None) for record in caplog.records]

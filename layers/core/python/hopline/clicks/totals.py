@@ -41,12 +41,19 @@ def _total(item: Item | None) -> Total:
     return Total(item["total"], item.get("last_clicked_at")) if item else Total(0, None)
 
 
+def last_visits(store: Store, link_ids: Sequence[str]) -> dict[str, int | None]:
+    """Return for each link a moment after which no visit of any kind is counted: 0 if it has none, None if unknown."""
+    keys = [key(link_id) for link_id in link_ids]
+    damaged: set[Key] = set()
+    items = store.get_many(CLICKS, keys, damaged) if keys else {}
+    return {each.pk: None if each in damaged else _last_visit(items.get(each)) for each in keys}
+
+
 def last_visit(store: Store, link_id: str) -> int | None:
-    """Return a moment after which no visit to a link is counted, of any kind: 0 if it has none, and None if unknown."""
-    try:
-        item = store.get(CLICKS, key(link_id))
-    except Damaged:
-        return None
+    return last_visits(store, [link_id])[link_id]
+
+
+def _last_visit(item: Item | None) -> int | None:
     if item is None:
         return 0
     return item.get("last_visited_at") if item.get("format") == FORMAT else None

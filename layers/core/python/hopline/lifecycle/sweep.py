@@ -30,7 +30,8 @@ KEEP_EXPIRED_DAYS = 760
 LOOK_AHEAD = 15 * MINUTE
 """On AWS, a stage that takes days is left alone for this long if nothing in it comes due meanwhile."""
 
-_Step = Callable[[Context, Link], LinkWrite]
+_Step = Callable[[Context, list[Link]], list[LinkWrite]]
+"""Takes a page of links that are due."""
 
 
 def mark_expired(context: Context, until: int) -> None:
@@ -88,6 +89,7 @@ def _sweep(context: Context, step: _Step, first: str, last: str, until: int) -> 
 def _writes(context: Context, step: _Step, entries: list[Item], first: str, last: str) -> Iterator[LinkWrite]:
     """Yield the step of each link that is still due. They are read again, since the index lags."""
     items = context.store.get_many(LINKS, [Key.of(entry) for entry in entries])
+    due = []
     for item in items.values():
         try:
             link = Link.from_item(item)
@@ -95,15 +97,20 @@ def _writes(context: Context, step: _Step, entries: list[Item], first: str, last
             context.telemetry.failure("A link could not be swept", error)
             continue
         if first <= (link.due or "") <= last:
-            yield step(context, link)
+            due.append(link)
         elif link.due != item.get("due"):  # an earlier format filed it under another stage
             yield LinkWrite(link, link)
+    yield from step(context, due)
 
 
-def _judge(counted: freshness.Span, context: Context, link: Link) -> LinkWrite:
+def _judge(counted: freshness.Span, context: Context, links: list[Link]) -> list[LinkWrite]:
+    last_visits = totals.last_visits(context.clicks, [link.id for link in links])
+    return [_judged(counted, context, link, last_visits[link.id]) for link in links]
+
+
+def _judged(counted: freshness.Span, context: Context, link: Link, last_visit: int | None) -> LinkWrite:
     """End a link that is idle, or else note its last sign of life. What is unknown counts as a visit just now."""
     now = context.clock()
-    last_visit = totals.last_visit(context.clicks, link.id)
     has_expired = link.expires_at is not None and link.expires_at <= now
     if last_visit is None or has_expired:
         last_visit = now
@@ -114,8 +121,8 @@ def _judge(counted: freshness.Span, context: Context, link: Link) -> LinkWrite:
     return _marked(link, replace(link.as_idled(now), effective_at=effective_at), now)
 
 
-def _mark(context: Context, link: Link) -> LinkWrite:
-    return _marked(link, link, context.clock())
+def _mark(context: Context, links: list[Link]) -> list[LinkWrite]:
+    return [_marked(link, link, context.clock()) for link in links]
 
 
 def _marked(old: Link, expired: Link, now: int) -> LinkWrite:
@@ -123,7 +130,11 @@ def _marked(old: Link, expired: Link, now: int) -> LinkWrite:
     return LinkWrite(old, marked, cause=Cause(records.EXPIRED, SERVICE))
 
 
-def _retire(context: Context, link: Link) -> LinkWrite:
+def _retire(context: Context, links: list[Link]) -> list[LinkWrite]:
+    return [_retired(context, link) for link in links]
+
+
+def _retired(context: Context, link: Link) -> LinkWrite:
     tombstone = link.as_tombstone(context.clock())
     along: list[Write] = [Delete(LINKS, layout.history_key(link.id))]  # the history holds destinations too
     along += variants.forget(link)

@@ -60,7 +60,7 @@ def test_a_report_scans_each_table_a_few_times_where_every_use_of_a_with_table_i
     for filters in ({}, {"owner": "ana"}, {"link": world.links[0]["id"]}):
         get(world.service.admin, **filters)
     assert list(map(scans, watched.asked)) == [
-        {"clicks": 3, "summaries": 1, "catalogue": 3},
+        {"clicks": 2, "summaries": 1, "catalogue": 3},
         {"clicks": 1, "catalogue": 2},
         {"clicks": 1},
     ]

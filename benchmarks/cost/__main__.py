@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from benchmarks.cost.bill import DEAD_RECEIVER, bill, firewall
+from benchmarks.cost.bill import DEAD_RECEIVER, bill, firewall, one_report
 from benchmarks.cost.clicks import click_usage
 from benchmarks.cost.lab import link_usage
 from benchmarks.cost.prices import PRICES
+from benchmarks.cost.queries import REPORTS, report_usage
 from benchmarks.cost.quotas import Quota, quotas
-from benchmarks.cost.scales import PLANNED, SCALES, SMALL_SCALES, TENFOLD
+from benchmarks.cost.scales import MILLION, PLANNED, SCALES, SMALL_SCALES, TENFOLD, Scale
 from benchmarks.cost.webhooks import webhook_usage
 
 FLATTER = replace(PLANNED, visited_links=100_000_000)
@@ -23,6 +24,13 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 2
 def _is_shown(quota: Quota) -> bool:
     """Say whether a limit is exceeded, or is one of Hopline's own, which are always shown."""
     return quota.needed > quota.default or quota.name.startswith("Hopline")
+
+
+def _report(scale: Scale, name: str) -> list[str]:
+    each = report_usage(scale, name)
+    engine = f"Athena, {each.scanned / 1e9:,.0f} GB" if each.scanned else "The function"
+    counts = (f"{count:,.0f}" for count in (each.files, each.usage.object_reads, each.usage.object_writes))
+    return [name, scale.name, engine, *counts, f"{one_report(scale, name):.4f}"]
 
 
 def main() -> None:
@@ -60,6 +68,11 @@ def main() -> None:
     )
     flatter = bills[FLATTER]["**Total**"] / millions
     print(f"Spread over {FLATTER.visited_links:,} links, a million redirects cost ${flatter:.2f}.\n")
+
+    table(
+        ["30 days", "Scale", "Runs on", "Files", "S3 reads", "S3 lists and writes", "Dollars"],
+        (_report(scale, name) for name in REPORTS for scale in (MILLION, PLANNED, TENFOLD)),
+    )
 
     pairs = zip(*(quotas(scale, links, clicks[scale]) for scale in (PLANNED, TENFOLD)), strict=True)
     exceeded = sorted((pair for pair in pairs if _is_shown(pair[1])), key=lambda p: p[0][1] / p[0][2])

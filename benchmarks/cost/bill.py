@@ -2,17 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from math import ceil
 
-from benchmarks.cost import scales
+from benchmarks.cost import scales, tables
 from benchmarks.cost.clicks import ClickUsage
-from benchmarks.cost.metering import Usage
-from benchmarks.cost.pipeline import catalogue_usage, pipeline_usage
+from benchmarks.cost.metering import PAGE_KEYS, Usage, pages
+from benchmarks.cost.pipeline import catalogue_usage, pipeline_usage, upkeep_pages
 from benchmarks.cost.prices import FREE_TIERS, PRICES
-from benchmarks.cost.scales import MONTH_SECONDS, Scale
+from benchmarks.cost.queries import OVERVIEW, report_usage
+from benchmarks.cost.scales import DAYS, MINUTES, MONTH_SECONDS, Scale
 from benchmarks.cost.webhooks import webhook_usage
-from hopline.catalogue import feed, merging
+from hopline.catalogue import merging
 from hopline.clicks import windows
+from hopline.clock import MINUTE
 from hopline.edge import LOG_RETENTION_DAYS
+from hopline.lifecycle.sweep import LOOK_AHEAD
 from hopline.providers import receivers
 from hopline.runtime import workers
 from hopline.settings import Settings
@@ -25,11 +29,8 @@ _METRICS_OF_TRAFFIC = {
     *(Metric.LINKS_CREATED, Metric.INVALIDATIONS, Metric.NAMES_RECLAIMED, Metric.DEAD_LETTERS),
 }
 SECRETS, DASHBOARDS, EDGE_METRICS, WAF_RULES = 2, 1, 8, 2
-CHANGES_A_LINK = 3
-"""A link is made, expires, and becomes a tombstone."""
-REWRITES = 2
-"""How often compaction writes a row again."""
-MINUTES, DAYS = MONTH_SECONDS / 60, MONTH_SECONDS / 86_400
+LEAST_REWRITES = 2
+"""How often compaction is taken to write a row again, even where its rules ask for less."""
 
 DEAD_RECEIVER = "Webhooks: a receiver that never answers"
 
@@ -80,20 +81,60 @@ def firewall(scale: Scale) -> float:
     return _cost({"web ACL": 1, "WAF rule": WAF_RULES, "WAF request": requests})
 
 
+def _sweeps(scale: Scale, links: Mapping[str, Usage]) -> Usage:
+    """Return a month's looks at the due index. Where there are links, each run is taken to sweep every stage."""
+    if not scale.creates:
+        return links["idle sweep"] * MINUTES
+    return links["sweep of every stage"] * MINUTES * (1 + MINUTE / LOOK_AHEAD)
+
+
 def sweeper_seconds(scale: Scale, links: Mapping[str, Usage]) -> float:
     """Return the sweeper's time in a month."""
-    work = links["idle sweep"] * MINUTES + links["expiry and tombstone"] * scale.creates
+    work = _sweeps(scale, links) + links["end and tombstone"] * scale.creates
     return work.calls * scales.STORE_CALL_SECONDS
 
 
 def fold_seconds(scale: Scale, clicks: ClickUsage) -> float:
     """Return the time that all parts of the fold take in a month. Each part downloads the whole window."""
-    downloaded = scale.redirects * scales.CLICK_BYTES * windows.parts_for(round(scale.window_rows))
+    parts = windows.parts_for(round(scale.window_rows))
+    downloaded = scale.redirects * scales.CLICK_BYTES * parts
+    # Each part reads the day's manifest twice, and one of them changes it.
+    each_entry = 2 * parts * scales.ENTRY_READ_SECONDS + scales.ENTRY_CHANGE_SECONDS
     calls = pipeline_usage(scale).fold
     return (
         scale.redirects * (scales.FOLD_SECONDS + clicks.counting.writes * scales.WRITE_SECONDS)
         + downloaded / scales.DOWNLOAD_BYTES_A_SECOND
         + (calls.object_reads + calls.object_writes) * scales.OBJECT_CALL_SECONDS
+        + scale.windows * tables.archive_day(scale).open_entries * each_entry
+    )
+
+
+def compaction_seconds(scale: Scale) -> float:
+    """Return the time that the archive's upkeep takes in a month."""
+    day = tables.archive_day(scale)
+    rows = max(day.merged_rows, LEAST_REWRITES * day.rows) + day.rows * day.is_summarised
+    merging_seconds = rows * scales.MERGE_SECONDS + day.merges * day.open_entries * scales.ENTRY_CHANGE_SECONDS
+    listing = upkeep_pages(scale) * scales.PAGE_SECONDS if scale.redirects else 0
+    calls = pipeline_usage(scale).compaction
+    waiting = (calls.object_reads + calls.object_writes) * scales.OBJECT_CALL_SECONDS
+    return merging_seconds * DAYS + listing * scale.runs("compact") + waiting
+
+
+def feed_seconds(scale: Scale) -> float:
+    """Return the time that it takes in a month to add changes to the catalogue. They are added one after another."""
+    catalogue = tables.catalogue(scale)
+    return (
+        scale.changes * scales.INGEST_SECONDS + catalogue.batches * len(catalogue.files) * scales.ENTRY_CHANGE_SECONDS
+    )
+
+
+def catalogue_upkeep_seconds(scale: Scale) -> float:
+    """Return the time that it takes in a month to list and merge the catalogue's files."""
+    catalogue = tables.catalogue(scale)
+    return (
+        scale.changes * merging.BASE_TO_CHANGES * scales.MERGE_SECONDS
+        + catalogue.steps * len(catalogue.files) * scales.ENTRY_CHANGE_SECONDS
+        + scale.runs("catalogue_upkeep") * len(catalogue.files) / PAGE_KEYS * scales.PAGE_SECONDS
     )
 
 
@@ -101,26 +142,47 @@ def _counting(scale: Scale, clicks: ClickUsage) -> dict[str, float]:
     """Return all that ingest, the fold and compaction take."""
     pipeline = pipeline_usage(scale)
     usage = clicks.counting * scale.redirects + pipeline.ingest + pipeline.fold + pipeline.compaction
-    seconds = scale.redirects * (scales.INGEST_SECONDS + scales.MERGE_SECONDS * REWRITES) + fold_seconds(scale, clicks)
+    seconds = scale.redirects * scales.INGEST_SECONDS + fold_seconds(scale, clicks) + compaction_seconds(scale)
     return _background(usage, pipeline.runs, seconds)
 
 
 def _cataloguing(scale: Scale) -> dict[str, float]:
     """Return all that it takes to keep the catalogue up to date."""
-    changes = scale.creates * (CHANGES_A_LINK + scales.EDITED)
-    gathering = MONTH_SECONDS / workers.queues()["catalogue"].window_seconds
-    batches = max(min(changes, gathering), changes / feed.LINKS_IN_A_FILE)
+    catalogue = tables.catalogue(scale)
     upkeeps = scale.runs("catalogue_upkeep")
     each_batch, each_upkeep = catalogue_usage()
-    # Merging makes about as many calls as adding did, and rewrites a base for each small part of it that changed.
-    usage = each_batch * (2 * batches) + each_upkeep * upkeeps + Usage(reads=changes)
-    seconds = changes * (scales.INGEST_SECONDS + merging.BASE_TO_CHANGES * scales.MERGE_SECONDS)
-    return _background(usage, batches + upkeeps, seconds)
+    each_upkeep += Usage(object_writes=pages(len(catalogue.files)) - 1)
+    # A step of merging makes the calls of adding a file, and a later run of the upkeep notes its parts' deletion.
+    usage = each_batch * (catalogue.batches + catalogue.steps) + each_upkeep * upkeeps
+    usage += Usage(object_reads=1, object_writes=1) * (
+        catalogue.moved_files - catalogue.steps + min(catalogue.batches, upkeeps)
+    )
+    usage += Usage(reads=scale.changes, object_reads=catalogue.batches + catalogue.steps)
+    return _background(usage, catalogue.batches + upkeeps, feed_seconds(scale) + catalogue_upkeep_seconds(scale))
+
+
+def _reporting(scale: Scale, name: str, reports: float) -> dict[str, float]:
+    each = report_usage(scale, name)
+    return _units(each.usage * reports) | {
+        "scanned byte": each.scanned * reports,
+        "Lambda request": each.requests * reports,
+        "Lambda GB-second": each.seconds * reports * scales.FUNCTION_GB,
+    }
+
+
+def one_report(scale: Scale, name: str) -> float:
+    return _cost(_reporting(scale, name, 1))
+
+
+def _renewals(each_minute: Usage, requests: float) -> Usage:
+    """Return what a function's instances read to renew what they remember. One takes ten requests a second at most."""
+    instances = ceil(requests / MONTH_SECONDS / 10)
+    return each_minute * min(requests, instances * MINUTES)
 
 
 def _reading_events(scale: Scale, links: Mapping[str, Usage]) -> dict[str, float]:
     """Return what the stream's reader and the timer of deliveries take while there is a webhook."""
-    life = links["create"] + links["expiry and tombstone"] + links["edit"] * scales.EDITED
+    life = links["create"] + links["end and tombstone"] + links["edit"] * scales.EDITED
     events = life.events * scale.creates
     # Each shard of the stream is read by itself, at most once in each window.
     windows_a_month = MONTH_SECONDS / (workers.table_readers()["webhook_events"].window_seconds or 1)
@@ -166,9 +228,7 @@ def _logged(quantities: dict[str, float]) -> dict[str, float]:
 
 
 def _background(usage: Usage, runs: float, seconds: float) -> dict[str, float]:
-    return _units(usage) | {
-        "object read": usage.object_reads,
-        "object write": usage.object_writes,
+    return _units(usage + Usage(reads=runs)) | {  # a run looks for a recorded fault of its worker, at most once
         "Lambda request": runs,
         "Lambda GB-second": (seconds + runs * scales.RUN_SECONDS) * scales.FUNCTION_GB,
     }
@@ -186,19 +246,17 @@ def _stream(scale: Scale) -> dict[str, float]:
     }
 
 
-def _scanned(scale: Scale) -> float:
-    """Return the bytes that Athena bills in a month."""
-    clicks = scale.redirects * 30 / DAYS * scales.CLICK_BYTES
-    links = scale.creates * scales.AGE_MONTHS * scales.REPORT_LINK_BYTES
-    return scale.reports * max(scales.LEAST_SCAN_BYTES, clicks + links)
-
-
 def _cost(quantities: Mapping[str, float]) -> float:
     return sum(PRICES[name].of(quantity) for name, quantity in quantities.items())
 
 
 def _units(usage: Usage) -> dict[str, float]:
-    return {"read unit": usage.reads, "write unit": usage.writes}
+    return {
+        "read unit": usage.reads,
+        "write unit": usage.writes,
+        "object read": usage.object_reads,
+        "object write": usage.object_writes,
+    }
 
 
 def _kept(length: float) -> dict[str, float]:
@@ -210,20 +268,22 @@ def _quantities(scale: Scale, links: Mapping[str, Usage], clicks: ClickUsage) ->
     misses, edits = redirects * (1 - scales.EDGE_HITS), creates * scales.EDITED
     calls = creates + edits
     # `changes` reads up to 100 of them at a time.
-    changes = max(min(CHANGES_A_LINK * creates, MONTH_SECONDS), CHANGES_A_LINK * creates / 100)
+    changes = max(min(scale.changes, MONTH_SECONDS), scale.changes / 100)
     erasures = scale.runs("erase")
     timers = 2 * MINUTES + erasures  # the sweeper and the timer of jobs run each minute
     runs = timers + changes + edits
+    ticking = (links["idle timer of jobs"] * MINUTES + links["idle run of erasure"] * erasures) + Usage(reads=runs)
     seconds = (
         misses * scales.REDIRECT_SECONDS
         + calls * scales.API_SECONDS
         + runs * scales.RUN_SECONDS
         + sweeper_seconds(scale, links)
+        + ticking.calls * scales.STORE_CALL_SECONDS
     )
     all_runs = runs + pipeline_usage(scale).runs
     logged = (misses + calls + all_runs) * scales.INVOCATION_LOG_BYTES + (calls + all_runs) * scales.METRIC_LOG_BYTES
     audit_months = Settings().audit_retention_days / DAYS
-    changed = (links["create"] + links["expiry and tombstone"]) * creates + links["edit"] * edits
+    changed = (links["create"] + links["end and tombstone"]) * creates + links["edit"] * edits
     return {
         "CloudFront requests and bytes": {
             "CloudFront request": redirects + calls,
@@ -238,8 +298,12 @@ def _quantities(scale: Scale, links: Mapping[str, Usage], clicks: ClickUsage) ->
         "HTTP API": {"HTTP API request": misses + calls},
         "Lambda": {"Lambda request": misses + calls + runs, "Lambda GB-second": seconds * scales.FUNCTION_GB},
         "Kinesis": _stream(scale),
-        "DynamoDB: redirects": _units(links["redirect miss"] * misses),
-        "DynamoDB: creates, edits and sweeps": _units(changed + links["idle sweep"] * MINUTES),
+        "DynamoDB: redirects": _units(
+            links["redirect miss"] * misses + _renewals(links["minute of a redirect's instance"], misses)
+        ),
+        "Creates, edits, sweeps and timers": _units(
+            changed + _renewals(links["minute of an API's instance"], calls) + _sweeps(scale, links) + ticking
+        ),
         "DynamoDB: storage and recovery": _kept(
             (links["create"].stored * creates + links["edit"].stored * edits) * scales.AGE_MONTHS
             + clicks.total_bytes * max(scale.visited_links, creates * scales.AGE_MONTHS)
@@ -254,7 +318,7 @@ def _quantities(scale: Scale, links: Mapping[str, Usage], clicks: ClickUsage) ->
         "Archive and catalogue: storage": {
             "object byte": (redirects * scales.CLICK_BYTES + creates * scales.CATALOGUE_BYTES) * scales.AGE_MONTHS
         },
-        "Reports on Athena": {"scanned byte": _scanned(scale)},
+        "Reports: Athena, S3 and Lambda": _reporting(scale, OVERVIEW, scale.reports),
         "Logs": {"log byte": logged, "log byte kept": logged},
         "Monitoring, queues and secrets": {
             "metric": _metrics(scale),

@@ -1,7 +1,7 @@
 """The real handlers, on SQLite behind a meter, with a clock that moves when it is told to."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
@@ -10,16 +10,19 @@ from typing import Any
 
 from benchmarks.cost.metering import MeteredObjects, MeteredStore, Usage
 from hopline import edge
-from hopline.clock import DAY, MINUTE, to_datetime
+from hopline.clicks import freshness, totals
+from hopline.clock import DAY, MINUTE
 from hopline.context import Context
 from hopline.lifecycle import clock_jumps
 from hopline.lifecycle.sweep import KEEP_EXPIRED_DAYS
+from hopline.model import restores
+from hopline.model.link import Link
 from hopline.runtime import assets
 from hopline.settings import Settings
 from hopline.storage.folder_objects import FolderObjects
-from hopline.storage.schema import COUNTERS, TABLES
+from hopline.storage.schema import CLICKS, COUNTERS, FORMAT, LINKS, TABLES
 from hopline.storage.sqlite import SqliteStore
-from hopline.storage.store import Delete
+from hopline.storage.store import Delete, Put
 from hopline.telemetry import Telemetry
 
 START = 22_000 * DAY
@@ -29,6 +32,9 @@ _ADMIN_KEY = "the-admin-key-of-a-throwaway-store"
 _DESTINATION = "https://www.example.com/articles/2030/a-title-of-usual-length?utm_source=newsletter&utm_medium=email"
 _SWEPT = 2300
 """A minute's links at the planning scale."""
+_STEADY_RUNS = 15
+_CREATED = 200
+"""Enough links for the owner's budget to be written."""
 _load = cache(assets.load_function)
 
 
@@ -58,10 +64,11 @@ class Lab:
         return self._handlers[function](event)
 
     def request(self, method: str, path: str, body: object = None, key: str = _ADMIN_KEY) -> Any:
+        path, _, query = path.partition("?")
         event = {
             "version": "2.0",
             "rawPath": path,
-            "rawQueryString": "",
+            "rawQueryString": query,
             "headers": {"host": HOST, "authorization": f"Bearer {key}", "content-type": "application/json"},
             "requestContext": {"stage": "$default", "http": {"method": method, "sourceIp": "192.0.2.1"}},
             "body": json.dumps(body) if body else "",
@@ -75,11 +82,35 @@ class Lab:
         """What a run of the sweeper uses beyond one that finds nothing to do."""
         self.now += after
         self.store.write(Delete(COUNTERS, clock_jumps.KEY))  # the time has passed, and is no jump of the clock
+        freshness.counted(self.context, self.now)
         self.meter.take()
         self.run("sweeper", {})
         busy = self.meter.take()
         self.run("sweeper", {})
         return busy + self.meter.take() * -1
+
+    def steady_run(self, worker: str) -> Usage:
+        """Return what a scheduled worker's average run uses, once earlier ones have done what is done only once."""
+        runs = []
+        for _ in range(2 + _STEADY_RUNS):
+            self.now += MINUTE
+            freshness.counted(self.context, self.now)
+            self.take()
+            self.run(worker, {})
+            runs.append(self.take())
+        return sum(runs[2:], Usage()) * (1 / _STEADY_RUNS)
+
+    def renewals(self, request: Callable[[], object]) -> Usage:
+        """Return what an instance reads in a minute to renew what it remembers, such as the hosts and keys."""
+        usage = Usage()
+        for _ in range(MINUTE // restores.LEASE):  # which is the shortest lease
+            self.now += restores.LEASE
+            self.take()
+            request()
+            usage += self.take()
+            request()
+            usage += self.take() * -1
+        return Usage(reads=usage.reads)
 
 
 @contextmanager
@@ -89,26 +120,54 @@ def lab() -> Iterator[Lab]:
         yield Lab(store)
 
 
+@cache
 def link_usage() -> dict[str, Usage]:
-    """Of each step in the life of a generated name, which a member makes without an idempotency key."""
+    """Of each step in the life of a default link, which a member makes without an idempotency key."""
+    body = {"destination": _DESTINATION}
     with lab() as it:
         key = it.request("POST", "/v1/keys", {"owner": "marketing", "role": "member"})["key"]
-        body = {"destination": _DESTINATION, "expires_at": to_datetime(START + DAY).isoformat()}
-        it.request("POST", "/v1/links", body, key)  # from here on, the key is remembered
-        it.meter.take()
-        link = it.request("POST", "/v1/links", body, key)
-        usage = {"create": it.meter.take()}
-        it.request("GET", f"/{link['alias']}")
-        usage["redirect miss"] = it.meter.take()
+
+        def create() -> Any:
+            return it.request("POST", "/v1/links", body, key)
+
+        create()  # from here on, the key is remembered
+        it.take()
+        link, *unvisited = (create() for _ in range(_CREATED))
+        usage = {"create": it.take() * (1 / _CREATED)}
+
+        def visit() -> None:
+            it.request("GET", f"/{unvisited.pop()['alias']}")
+
+        visit()
+        it.take()
+        visit()
+        usage["redirect miss"] = it.take()
         it.request("PATCH", f"/v1/links/{link['id']}", {"destination": f"{_DESTINATION}&v=2"}, key)
-        usage["edit"] = it.meter.take()
+        usage["edit"] = it.take()
+        usage["minute of a redirect's instance"] = it.renewals(visit)
+        usage["minute of an API's instance"] = it.renewals(create)
+        usage["idle sweep"] = it.steady_run("sweeper")
+        it.context.looked_ahead.clear()
+        it.run("sweeper", {})
+        usage["sweep of every stage"] = it.take()
+        usage["idle timer of jobs"] = it.steady_run("job_timer")
+        usage["idle run of erasure"] = it.steady_run("erase")
+    return usage | {"end and tombstone": _ending(body)}
+
+
+def _ending(body: object) -> Usage:
+    """Return what the sweeper uses for a link that was visited: it finds it in use, then idle, and then retires it."""
     with lab() as it:
         for _ in range(_SWEPT // 100):
             it.request("POST", "/v1/links/batch", {"links": [body] * 100})
-        it.meter.take()
+        for item in list(it.store.scan(LINKS)):
+            if link := Link.held_by(item):
+                total = totals.key(link.id).item(total=1, last_visited_at=START + 30 * DAY, format=FORMAT)
+                it.store.write(Put(CLICKS, total))
         it.run("sweeper", {})
-        usage["idle sweep"] = it.meter.take()
-        marked = it.sweep(after=DAY + MINUTE)
-        retired = it.sweep(after=KEEP_EXPIRED_DAYS * DAY)
-        usage["expiry and tombstone"] = (marked + retired) * (1 / _SWEPT)
-    return usage
+        in_use = it.sweep(after=(it.context.settings.idle_days + 2) * DAY)
+        ended = it.sweep(after=30 * DAY)
+        retired = it.sweep(after=(KEEP_EXPIRED_DAYS + 1) * DAY)
+    if in_use.writes < _SWEPT or [step.events for step in (in_use, ended, retired)] != [0, _SWEPT, _SWEPT]:
+        raise RuntimeError("the sweeper did not take each link through each step")
+    return (in_use + ended + retired) * (1 / _SWEPT)

@@ -1,18 +1,23 @@
 """Stores that count what DynamoDB and S3 would charge for each call."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from hopline.storage.dynamodb import BATCH_GET_SIZE, PARALLEL_CALLS
 from hopline.storage.objects import Entry, Objects, Stored
 from hopline.storage.schema import EVENTS, Index, Table
 from hopline.storage.store import Check, Item, Key, Outcome, Put, Store, Write
 
+_T = TypeVar("_T")
+
 READ_UNIT, WRITE_UNIT = 4096, 1024
+PAGE_KEYS = 1000
+"""S3 lists this many keys in one call."""
 STORAGE_OVERHEAD = 100
 """Bytes billed for each stored item and index entry, beyond its own."""
 
@@ -167,6 +172,7 @@ class MeteredObjects:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
         self._usage = Usage()
+        self._lock = threading.Lock()  # a report reads its manifests in threads
 
     def take(self) -> Usage:
         """Return what was used since the last time."""
@@ -174,31 +180,44 @@ class MeteredObjects:
         return usage
 
     def get(self, key: str) -> Stored | None:
-        self._usage += Usage(object_reads=1)
+        self._charge(Usage(object_reads=1))
         return self._objects.get(key)
 
     def put(self, key: str, data: bytes | Path, *, if_version: str | None = None) -> None:
-        self._usage += Usage(object_writes=1)
+        self._charge(Usage(object_writes=1))
         self._objects.put(key, data, if_version=if_version)
 
     def fetch(self, keys: Sequence[str], scratch: Path) -> list[Path]:
-        self._usage += Usage(object_reads=len(keys))
+        self._charge(Usage(object_reads=len(keys)))
         return self._objects.fetch(keys, scratch)
 
     def keys(self, prefix: str) -> Iterator[str]:
-        self._usage += Usage(object_writes=1)
-        return self._objects.keys(prefix)
+        return self._paged(self._objects.keys(prefix))
 
     def listing(self, prefix: str) -> Iterator[Entry]:
-        self._usage += Usage(object_writes=1)
-        return self._objects.listing(prefix)
+        return self._paged(self._objects.listing(prefix))
 
     def folders(self, prefix: str) -> Iterator[str]:
-        self._usage += Usage(object_writes=1)
-        return self._objects.folders(prefix)
+        return self._paged(self._objects.folders(prefix))
 
     def delete(self, keys: Sequence[str]) -> None:
         self._objects.delete(keys)
 
     def url(self, key: str) -> str:
         return self._objects.url(key)
+
+    def _paged(self, entries: Iterator[_T]) -> Iterator[_T]:
+        self._charge(Usage(object_writes=1))
+        for place, entry in enumerate(entries):
+            if place and place % PAGE_KEYS == 0:
+                self._charge(Usage(object_writes=1))
+            yield entry
+
+    def _charge(self, usage: Usage) -> None:
+        with self._lock:
+            self._usage += usage
+
+
+def pages(keys: float) -> int:
+    """Return the calls that it takes to list so many keys."""
+    return max(1, ceil(keys / PAGE_KEYS))

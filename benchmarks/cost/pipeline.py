@@ -9,16 +9,20 @@ import json
 import secrets
 from dataclasses import replace
 from functools import cache
+from math import ceil
 from typing import Any, NamedTuple
 from unittest import mock
 
+from benchmarks.cost import tables
 from benchmarks.cost.lab import HOST, Lab, lab
-from benchmarks.cost.metering import Usage
-from benchmarks.cost.scales import Scale
+from benchmarks.cost.metering import Usage, pages
+from benchmarks.cost.scales import DAYS, Scale
+from hopline.archive import compaction, files, upkeep
 from hopline.clicks import records, standard_log, windows
 from hopline.clicks.batches import PREFIX as BATCHES
-from hopline.clock import HOUR, MINUTE, SECOND
+from hopline.clock import DAY, HOUR, MINUTE, SECOND
 from hopline.model import layout
+from hopline.settings import Settings
 
 _ROWS = 64
 """Of each measured window."""
@@ -42,10 +46,49 @@ def pipeline_usage(scale: Scale) -> PipelineUsage:
     busy = measured(2, 1)
     parts = windows.parts_for(round(scale.window_rows))
     fold = window_usage(scale.batches / scale.windows, parts) * scale.windows + idle.fold * (folds - scale.windows)
-    # Each file is read once, and a merge of eight writes one. That happens about twice to each row.
-    merges = Usage(object_reads=2, object_writes=2 / 8) * (scale.windows * parts)
+    # The fold lists the waiting batches each minute.
+    fold += Usage(object_writes=pages(scale.batches / scale.windows) - 1) * folds
+    day = tables.archive_day(scale)
+    each_merge, each_closing = upkeep_usage()
+    merges = each_merge * day.merges + each_closing + Usage(object_reads=day.merged_files + 2 * len(day.closed))
+    each_run = busy.compaction + Usage(object_writes=upkeep_pages(scale) - 1)
     runs = ingests + folds + compactions + (scale.windows * parts if parts > 1 else 0)
-    return PipelineUsage(ingest, fold, busy.compaction * compactions + merges, runs)
+    return PipelineUsage(ingest, fold, each_run * compactions + merges * DAYS, runs)
+
+
+def upkeep_pages(scale: Scale) -> int:
+    """Return the pages that a run of the upkeep lists, once the archive has its whole retention."""
+    day, days = tables.archive_day(scale), Settings().click_retention_days
+    objects = days * (len(day.closed) + 2 + day.is_summarised) + 2 * day.open_entries
+    if objects <= upkeep.MOST_LISTED:
+        return pages(objects)
+    in_turn = ceil(days / (DAY // upkeep.TURN))
+    of_days = 5 * pages(days)  # the lists, the manifests twice, the summaries and the folders
+    return pages(upkeep.MOST_LISTED + 1) + of_days + in_turn * pages(len(day.closed)) + 2 * pages(day.open_entries)
+
+
+@cache
+def upkeep_usage() -> tuple[Usage, Usage]:
+    """Return the calls for a merge, with the deletion of its parts but without their download, and to close a day."""
+    with lab() as it:
+        for _ in range(3):
+            it.run("analytics", {"Records": [_record(it, _line(it))]})
+            it.run("fold", {})
+        table = files.table(it.context, it.now // DAY)
+        parts = table.read().files[:2]
+        it.take()
+        compaction.merge(it.context, table, parts)
+        it.now += HOUR
+        table.tidy()
+        merge = it.take() + Usage(object_reads=-len(parts))
+        it.now += DAY
+        closing = Usage()
+        for _ in range(4):
+            it.now += HOUR
+            closing += _run(it, "compact")
+        if not table.read().summary:
+            raise RuntimeError("the day was not closed")
+    return merge, closing + _idle().compaction * -4
 
 
 def _ingest(scale: Scale) -> tuple[Usage, float]:
@@ -58,16 +101,16 @@ def _ingest(scale: Scale) -> tuple[Usage, float]:
 
 
 @cache
-def log_run_usage(files: int) -> Usage:
+def log_run_usage(count: int) -> Usage:
     """Return the calls of a run that finds so many files, with CloudFront's writing of them."""
     with lab() as it:
         for _ in range(2):  # the first round makes the day's visitor key
             it.take()
-            for number in range(files):
+            for number in range(count):
                 it.context.objects.put(f"{standard_log.DELIVERED}{number}", _log_file(it))
             it.run("log_files", {})
             usage = it.take()
-        if len(list(it.context.objects.keys(BATCHES))) != 2 * files:
+        if len(list(it.context.objects.keys(BATCHES))) != 2 * count:
             raise RuntimeError("a log file gave no batch")
     return usage
 
@@ -158,9 +201,9 @@ def catalogue_usage() -> tuple[Usage, Usage]:
     """Return the calls for one batch of changed links, without the links' reads, and for one idle upkeep."""
     with lab() as it:
         link = it.request("POST", "/v1/links", {"destination": "https://example.com/"})
-        for _ in range(2):  # the first round builds it
-            upkeep = _run(it, "catalogue_upkeep")
+        for _ in range(3):  # the first rounds build it
+            idle = _run(it, "catalogue_upkeep")
             it.take()
             it.run("catalogue", {"Records": [{"messageId": "1", "body": json.dumps({"ids": [link["id"]]})}]})
             batch = replace(it.take(), reads=0)
-    return batch, upkeep
+    return batch, idle

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from benchmarks.cost import bill, scales
+from benchmarks.cost import bill, scales, tables
 from benchmarks.cost.clicks import ClickUsage
 from benchmarks.cost.metering import Usage
-from benchmarks.cost.scales import MONTH_SECONDS, Scale
+from benchmarks.cost.queries import report_usage
+from benchmarks.cost.scales import MINUTES, Scale
 from hopline.clicks import windows
+from hopline.reports.asking import WAIT_SECONDS
 from hopline.runtime import workers
 
 
@@ -32,7 +34,7 @@ def quotas(scale: Scale, links: Mapping[str, Usage], clicks: ClickUsage) -> list
     parts = windows.parts_for(round(at_peak.window_rows))
     fold_workers = min(parts, workers.queues()["fold_part"].concurrency)
     fold_seconds = bill.fold_seconds(at_peak, clicks) / scale.windows / fold_workers
-    merging = scale.redirects / MONTH_SECONDS * scales.MERGE_SECONDS * bill.REWRITES
+    entries = 365 * len(tables.archive_day(scale).closed) + len(tables.catalogue(scale).files)
     return [
         Quota("CloudFront: requests a second", 250_000, peak + creates),
         Quota("CloudFront: invalidations a second", 150, creates * scales.EDITED),
@@ -50,9 +52,17 @@ def quotas(scale: Scale, links: Mapping[str, Usage], clicks: ClickUsage) -> list
         Quota("DynamoDB, events: write units a second into a new table", 4000, creates * links["create"].event_writes),
         Quota("DynamoDB, links: read units a second", 40_000, misses * links["redirect miss"].reads),
         Quota("Hopline: `api_throttle`", 250, creates),
-        Quota("Hopline: the sweeper's seconds a minute", 45, bill.sweeper_seconds(scale, links) / bill.MINUTES),
+        Quota("Hopline: the sweeper's seconds a minute", 45, bill.sweeper_seconds(scale, links) / MINUTES),
         Quota(
             "Hopline: the fold's seconds for a minute of the peak", 60, fold_seconds / (at_peak.window_rows / peak / 60)
         ),
-        Quota("Hopline: compaction's seconds a minute", 24, merging * 60),
+        Quota("Hopline: compaction's seconds a minute", 24, bill.compaction_seconds(scale) / MINUTES),
+        Quota(
+            "Hopline: seconds to read the manifests for a year's report",
+            WAIT_SECONDS,
+            entries * scales.ENTRY_READ_SECONDS,
+        ),
+        Quota("Hopline: seconds a minute to add to the catalogue", 60, bill.feed_seconds(scale) / MINUTES),
+        Quota("Hopline: seconds a minute to merge the catalogue", 40, bill.catalogue_upkeep_seconds(scale) / MINUTES),
+        Quota("Hopline: `report_scan_limit_gb`, for the overview", 100, report_usage(scale).scanned / 1e9),
     ]

@@ -9,10 +9,13 @@ from hopline.runtime import workers
 from hopline.settings import Settings
 
 MONTH_SECONDS = 730 * 3600
+MINUTES, DAYS = MONTH_SECONDS / 60, MONTH_SECONDS / 86_400
 AGE_MONTHS = 12
 """Of the deployment. Links and days of clicks have piled up for this long."""
 
 EDGE_HITS = 0.7
+CHANGES_A_LINK = 4
+"""A link is made, is found to be in use, ends when it is idle, and becomes a tombstone."""
 EDITED = 0.001
 """The share of links that are edited or taken down once, which invalidates them."""
 
@@ -32,10 +35,25 @@ WRITE_SECONDS = 1 / 500
 """For each write unit of the fold, with its reads."""
 OBJECT_CALL_SECONDS, DOWNLOAD_BYTES_A_SECOND = 0.005, 50e6
 """A call takes longer than that, but 16 downloads run at once."""
+PAGE_SECONDS = 0.2
+"""For a full page of a listing."""
+ENTRY_READ_SECONDS, ENTRY_CHANGE_SECONDS = 10e-6, 50e-6
+"""For each file in a manifest: to download it and choose from it, and for all that one change of the table takes."""
 CLICK_BYTES, CATALOGUE_BYTES = 40, 150
 """In Parquet, for each click and each link."""
+COLUMN_BYTES = {
+    **{"id": 8.0, "clicked_at": 8.0, "link_id": 5.05, "kind": 0.25, "weight": 0.0, "visitor": 7.26},
+    **{"country": 1.02, "device": 0.26, "browser": 0.76, "os": 0.51, "referrer": 2.41, "source": 0.13},
+    **{"variant": 0.07, "utm_source": 0.32, "utm_medium": 0.22, "utm_campaign": 0.9},
+}
+"""Of a click, in a file of 400,000 from `benchmarks.archive`. They give each column's share of `CLICK_BYTES`."""
+CATALOGUE_WEIGHT, SUMMARY_ROW_BYTES = 200, 40
+"""A link's row as the catalogue weighs it, and a link's row in a day's summary."""
+ROW_GROUP_ROWS = 122_880
+READS_A_FILE, READS_A_ROW_GROUP = 3, 2
+"""Athena's, in each scan: a file's size and its footer, and the runs of neighbouring columns."""
 REPORT_LINK_BYTES = 40
-"""The part of a link's row in the catalogue that a report reads."""
+"""The part of a link's row in the catalogue that a scan reads."""
 LEAST_SCAN_BYTES = 10e6
 RESPONSE_BYTES, API_RESPONSE_BYTES, RECORD_BYTES = 500, 1200, 500
 INVOCATION_LOG_BYTES, METRIC_LOG_BYTES = 300, 600
@@ -58,7 +76,7 @@ class Scale:
     visited_links: int
     """The link of rank k gets a share of the redirects in proportion to 1/k."""
     reports: int = 0
-    """A month's reports on Athena. Each is taken to scan every column of 30 days, and all links."""
+    """A month's reports. Each is the overview of 30 days and all links."""
     small: bool = False
     """Whether it runs in the small profile."""
 
@@ -74,6 +92,11 @@ class Scale:
             stream=not self.small,
             standard_log=self.small,
         )
+
+    @property
+    def changes(self) -> float:
+        """Return how often a link is written in a month."""
+        return self.creates * (CHANGES_A_LINK + EDITED)
 
     @property
     def function_gb(self) -> float:

@@ -1,18 +1,34 @@
 """The cost model's arithmetic, against cases worked by hand."""
 
 import pytest
+import sqlglot
 
-from benchmarks.cost import bill, pipeline, scales
+from benchmarks.cost import bill, pipeline, queries, scales, tables
 from benchmarks.cost.clicks import ClickUsage, bands, click_usage
 from benchmarks.cost.lab import lab, link_usage
 from benchmarks.cost.metering import Usage, size
 from benchmarks.cost.quotas import quotas
+from hopline.archive import schema
+from hopline.archive.files import Span
+from hopline.storage.queries import Query, Source
 from hopline.storage.schema import CLICKS, EVENTS, LINKS
 from hopline.storage.store import Delete, Key, Put
 from tests.support.templates import default_template, functions, resources, small_template
 
 A, B = Key("a", "s"), Key("b", "s")
-LINK_USAGE = dict.fromkeys(["edit", "idle sweep", "expiry and tombstone"], Usage()) | {
+LINK_USAGE = dict.fromkeys(
+    [
+        "edit",
+        "end and tombstone",
+        "idle sweep",
+        "sweep of every stage",
+        "idle timer of jobs",
+        "idle run of erasure",
+        "minute of a redirect's instance",
+        "minute of an API's instance",
+    ],
+    Usage(),
+) | {
     "create": Usage(writes=8, events=1, event_writes=4, event_bytes=800),
     "redirect miss": Usage(reads=1),
 }
@@ -74,6 +90,7 @@ def test_the_calls_of_a_window_follow_from_those_of_smaller_ones():
     assert pipeline.window_usage(8, 8) == pipeline.measured(8, 8).fold
 
 
+@pytest.mark.slow
 def test_a_bill_at_the_planning_scale():
     lines = bill.bill(scales.PLANNED, LINK_USAGE, CLICK_USAGE)
     requests = 3000 + 100 + 0.1  # millions: misses, creates and edits
@@ -82,10 +99,10 @@ def test_a_bill_at_the_planning_scale():
         "Invalidations": 99_000 * 0.005,
         "HTTP API": 300 + (requests - 300) * 0.9,
         "DynamoDB: redirects": 3000 * 0.125,
-        "DynamoDB: creates, edits and sweeps": 800 * 0.625,
+        # Each run of a timer, of `changes` and of `invalidate` looks for a fault.
+        "Creates, edits, sweeps and timers": 800 * 0.625 + (2.2 * 43_800 + 4.001e6 + 1e5) * 0.125e-6,
         "Audit log: writes, storage and recovery": 400 * 0.625 + 8e10 / 2**30 * 400 * 24 / 730 * 0.45,
-        "Reports on Athena": 600 * (1e10 * 30 * 24 / 730 * 40 + 1.2e9 * 40) / 2**40 * 5,
-        "DynamoDB: storage and recovery": 1e12 / 2**30 * 35 * 24 / 730 * 0.45,
+        "DynamoDB: storage and recovery": 1.2e9 * 100 / 2**30 * 0.45,
     }
     assert {line: lines[line] for line in expected} == pytest.approx(expected)
     table_units = 10_000 * (0.125 + 2 * 0.625)
@@ -93,6 +110,50 @@ def test_a_bill_at_the_planning_scale():
     needed = {quota.name: quota.needed for quota in quotas(scales.PLANNED, LINK_USAGE, CLICK_USAGE)}
     assert needed["Lambda: concurrency"] == pytest.approx(620)
     assert needed["DynamoDB, clicks: write units a second"] == 40_000
+
+
+def test_a_listing_is_paid_for_by_the_page(monkeypatch):
+    monkeypatch.setattr("benchmarks.cost.metering.PAGE_KEYS", 2)
+    with lab() as it:
+        paid = []
+        for number in range(4):
+            it.take()
+            list(it.context.objects.listing("a/"))
+            paid.append(it.take().object_writes)
+            it.context.objects.put(f"a/{number}", b"")
+    assert paid == [1, 1, 1, 2]
+
+
+def test_athena_scans_a_named_table_for_each_use_and_reads_only_the_columns_that_are_used():
+    sql = "WITH v AS (SELECT * FROM clicks) SELECT max(id) FROM v UNION ALL SELECT max(visitor) FROM v"
+    rows = 10 * scales.ROW_GROUP_ROWS
+    listed = [file for day in (1, 2) for file in tables.files_of(day, [Span(1, 0, 255, 0, 0, rows)])]
+    query = Query(sqlglot.parse_one(sql), {}, {"clicks": Source(schema.COLUMNS, listed)})
+    assert [scan.columns for scan in queries.scans(query)] == [{"id"}, {"visitor"}]
+    usage, scanned = queries.athena_work(query)
+    assert usage == Usage(object_writes=1 + 2, object_reads=1 + 2 * (3 + 10 * 2)) * 2
+    assert scanned == pytest.approx(2 * rows * 40 * (8 + 7.26) / 35.16)
+
+
+def test_a_small_report_runs_in_the_function_and_reads_each_manifest_and_file_once():
+    report = queries.report_usage(scales.MILLION)
+    assert (report.scanned, report.usage.object_writes) == (0, 2)
+    assert report.usage.object_reads == report.files + 30 + 3  # the catalogue's build is read before and after
+
+
+@pytest.mark.slow
+def test_a_large_report_runs_on_athena_and_one_link_reads_only_its_own_files():
+    overview, one_link = (queries.report_usage(scales.PLANNED, name) for name in (queries.OVERVIEW, "One link"))
+    clicks = 1e10 * 30 * 24 / 730
+    # The overview reads all but `id` and `variant`, and `kind` twice. The catalogue's changes come on top.
+    assert overview.scanned == pytest.approx(clicks * 40 * (35.16 - 8.07 + 0.25) / 35.16 + 1.2e9 * 40, rel=0.01)
+    assert one_link.scanned == pytest.approx(clicks / 8 * 40 * (35.16 - 8) / 35.16, rel=0.01)  # of eight parts
+
+
+def test_compaction_keeps_every_row_of_a_modelled_day():
+    day = tables.archive_day(scales.MILLION)
+    assert [span.rows for span in day.closed] == [1440 * 23] == [sum(span.rows for span in day.at_its_end)]
+    assert day.merged_files - day.merges == 1440 - 1
 
 
 def test_the_lines_of_a_bill_share_each_free_tier():

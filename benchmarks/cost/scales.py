@@ -42,9 +42,22 @@ ENTRY_READ_SECONDS, ENTRY_CHANGE_SECONDS = 10e-6, 50e-6
 CLICK_BYTES, CATALOGUE_BYTES = 40, 150
 """In Parquet, for each click and each link."""
 COLUMN_BYTES = {
-    **{"id": 8.0, "clicked_at": 8.0, "link_id": 5.05, "kind": 0.25, "weight": 0.0, "visitor": 7.26},
-    **{"country": 1.02, "device": 0.26, "browser": 0.76, "os": 0.51, "referrer": 2.41, "source": 0.13},
-    **{"variant": 0.07, "utm_source": 0.32, "utm_medium": 0.22, "utm_campaign": 0.9},
+    "id": 8.0,
+    "clicked_at": 8.0,
+    "link_id": 5.05,
+    "kind": 0.25,
+    "weight": 0.0,
+    "visitor": 7.26,
+    "country": 1.02,
+    "device": 0.26,
+    "browser": 0.76,
+    "os": 0.51,
+    "referrer": 2.41,
+    "source": 0.13,
+    "variant": 0.07,
+    "utm_source": 0.32,
+    "utm_medium": 0.22,
+    "utm_campaign": 0.9,
 }
 """Of a click, in a file of 400,000 from `benchmarks.archive`. They give each column's share of `CLICK_BYTES`."""
 CATALOGUE_WEIGHT, SUMMARY_ROW_BYTES = 200, 40

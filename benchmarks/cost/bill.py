@@ -16,7 +16,8 @@ from hopline.catalogue import merging
 from hopline.clicks import windows
 from hopline.clock import MINUTE
 from hopline.edge import LOG_RETENTION_DAYS
-from hopline.lifecycle.sweep import LOOK_AHEAD
+from hopline.lifecycle.sweep import LOOK_AHEAD, PAGE
+from hopline.model import layout
 from hopline.providers import receivers
 from hopline.runtime import workers
 from hopline.settings import Settings
@@ -90,7 +91,9 @@ def _sweeps(scale: Scale, links: Mapping[str, Usage]) -> Usage:
 
 def sweeper_seconds(scale: Scale, links: Mapping[str, Usage]) -> float:
     """Return the sweeper's time in a month."""
-    work = _sweeps(scale, links) + links["end and tombstone"] * scale.creates
+    has_full_pages = scale.creates / MINUTES / layout.SLOTS >= 3 * PAGE
+    each = links["end and tombstone, in full pages" if has_full_pages else "end and tombstone"]
+    work = _sweeps(scale, links) + each * scale.creates
     return work.calls * scales.STORE_CALL_SECONDS
 
 

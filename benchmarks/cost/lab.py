@@ -3,19 +3,21 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest import mock
 
 from benchmarks.cost.metering import MeteredObjects, MeteredStore, Usage
 from hopline import edge
 from hopline.clicks import freshness, totals
 from hopline.clock import DAY, MINUTE
 from hopline.context import Context
-from hopline.lifecycle import clock_jumps
+from hopline.lifecycle import clock_jumps, sweep
 from hopline.lifecycle.sweep import KEEP_EXPIRED_DAYS
-from hopline.model import restores
+from hopline.model import layout, names, restores
 from hopline.model.link import Link
 from hopline.runtime import assets
 from hopline.settings import Settings
@@ -84,9 +86,10 @@ class Lab:
         self.store.write(Delete(COUNTERS, clock_jumps.KEY))  # the time has passed, and is no jump of the clock
         freshness.counted(self.context, self.now)
         self.meter.take()
-        self.run("sweeper", {})
-        busy = self.meter.take()
-        self.run("sweeper", {})
+        with mock.patch.object(sweep, "_may_have_due", return_value=True):  # so that both runs query every stage
+            self.run("sweeper", {})
+            busy = self.meter.take()
+            self.run("sweeper", {})
         return busy + self.meter.take() * -1
 
     def steady_run(self, worker: str) -> Usage:
@@ -152,13 +155,21 @@ def link_usage() -> dict[str, Usage]:
         usage["sweep of every stage"] = it.take()
         usage["idle timer of jobs"] = it.steady_run("job_timer")
         usage["idle run of erasure"] = it.steady_run("erase")
-    return usage | {"end and tombstone": _ending(body)}
+    return usage | {
+        "end and tombstone": _ending(body, _SWEPT, names.generate),
+        "end and tombstone, in full pages": _ending(body, 3 * sweep.PAGE, _name_in_first_slot),
+    }
 
 
-def _ending(body: object) -> Usage:
+def _name_in_first_slot() -> str:
+    return next(name for name in iter(names.generate, None) if layout.slot(layout.name_key(name)) == 0)
+
+
+def _ending(body: object, links: int, generate_name: Callable[[], str]) -> Usage:
     """Return what the sweeper uses for a link that was visited: it finds it in use, then idle, and then retires it."""
     with lab() as it:
-        for _ in range(_SWEPT // 100):
+        it.context = replace(it.context, generate_name=generate_name)
+        for _ in range(links // 100):
             it.request("POST", "/v1/links/batch", {"links": [body] * 100})
         for item in list(it.store.scan(LINKS)):
             if link := Link.held_by(item):
@@ -168,6 +179,6 @@ def _ending(body: object) -> Usage:
         in_use = it.sweep(after=(it.context.settings.idle_days + 2) * DAY)
         ended = it.sweep(after=30 * DAY)
         retired = it.sweep(after=(KEEP_EXPIRED_DAYS + 1) * DAY)
-    if in_use.writes < _SWEPT or [step.events for step in (in_use, ended, retired)] != [0, _SWEPT, _SWEPT]:
+    if in_use.writes < links or [step.events for step in (in_use, ended, retired)] != [0, links, links]:
         raise RuntimeError("the sweeper did not take each link through each step")
-    return (in_use + ended + retired) * (1 / _SWEPT)
+    return (in_use + ended + retired) * (1 / links)

@@ -248,8 +248,8 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * Report a link's clicks
-         * @description Report a link's clicks. The default is the last 30 days.
+         * Report a link's clicks, as `/v1/analytics?link={id}` does
+         * @description Report a link's clicks, as `/v1/analytics?link={id}` does. The default is the last 30 days.
          */
         get: operations["get_link_analytics"];
         put?: never;
@@ -1073,7 +1073,7 @@ export interface components {
         };
         /**
          * Breakdowns
-         * @description Clicks by value, largest first. Those that may be null come from the archive, and are null if it is late.
+         * @description Clicks by value, largest first.
          */
         Breakdowns: {
             /** Country */
@@ -1096,6 +1096,22 @@ export interface components {
             referrer: {
                 [key: string]: number;
             };
+            /** Source */
+            source: {
+                [key: string]: number;
+            };
+            /** Utm Source */
+            utm_source: {
+                [key: string]: number;
+            };
+            /** Utm Medium */
+            utm_medium: {
+                [key: string]: number;
+            };
+            /** Utm Campaign */
+            utm_campaign: {
+                [key: string]: number;
+            };
             /**
              * Variant
              * @description By destination, for one link that has or had a split.
@@ -1106,53 +1122,18 @@ export interface components {
             /**
              * Tag
              * @description A click counts under each of its link's present tags.
-             * @default null
              */
-            tag?: {
+            tag: {
                 [key: string]: number;
-            } | null;
-            /**
-             * Owner
-             * @default null
-             */
-            owner?: {
+            };
+            /** Owner */
+            owner: {
                 [key: string]: number;
-            } | null;
-            /**
-             * Domain
-             * @default null
-             */
-            domain?: {
+            };
+            /** Domain */
+            domain: {
                 [key: string]: number;
-            } | null;
-            /**
-             * Source
-             * @default null
-             */
-            source?: {
-                [key: string]: number;
-            } | null;
-            /**
-             * Utm Source
-             * @default null
-             */
-            utm_source?: {
-                [key: string]: number;
-            } | null;
-            /**
-             * Utm Medium
-             * @default null
-             */
-            utm_medium?: {
-                [key: string]: number;
-            } | null;
-            /**
-             * Utm Campaign
-             * @default null
-             */
-            utm_campaign?: {
-                [key: string]: number;
-            } | null;
+            };
         };
         /** Bucket */
         Bucket: {
@@ -1163,14 +1144,13 @@ export interface components {
             start: string;
             /** Clicks */
             clicks: number;
-            /**
-             * Visitors
-             * @description Null where the report cannot tell them.
-             * @default null
-             */
-            visitors?: number | null;
+            /** Visitors */
+            visitors: number;
         };
-        /** Click */
+        /**
+         * Click
+         * @description One visit to a link.
+         */
         Click: {
             /** Id */
             id: string;
@@ -1196,19 +1176,34 @@ export interface components {
              * @description `click`, `bot` or `refused`.
              */
             kind: string;
-            /** Country */
+            /**
+             * Country
+             * @description Such as DE, or unknown.
+             */
             country: string | null;
-            /** Device */
+            /**
+             * Device
+             * @description desktop, mobile, tablet or other.
+             */
             device: string | null;
-            /** Browser */
+            /**
+             * Browser
+             * @description As reports name it, such as Firefox.
+             */
             browser: string | null;
-            /** Os */
+            /**
+             * Os
+             * @description As reports name it, such as iOS.
+             */
             os: string | null;
-            /** Referrer */
+            /**
+             * Referrer
+             * @description A host such as t.co, direct or other.
+             */
             referrer: string | null;
             /**
              * Source
-             * @description `link` or `qr`.
+             * @description qr for scans of a tracked code, or link.
              */
             source: string | null;
             /**
@@ -1216,11 +1211,20 @@ export interface components {
              * @description The address that a split chose. Without `links:read`, a label.
              */
             variant: string | null;
-            /** Utm Source */
+            /**
+             * Utm Source
+             * @description In the address that the visitor was sent to.
+             */
             utm_source: string | null;
-            /** Utm Medium */
+            /**
+             * Utm Medium
+             * @description In the address that the visitor was sent to.
+             */
             utm_medium: string | null;
-            /** Utm Campaign */
+            /**
+             * Utm Campaign
+             * @description In the address that the visitor was sent to.
+             */
             utm_campaign: string | null;
         };
         /** ClickPage */
@@ -2508,19 +2512,17 @@ export interface components {
             refused: number;
             /**
              * Visitors
-             * @description People, counted once a UTC day. Null if the archive is late.
-             * @default null
+             * @description People, counted once a UTC day.
              */
-            visitors?: number | null;
+            visitors: number;
             /** Series */
             series: components["schemas"]["Bucket"][];
             by: components["schemas"]["Breakdowns"];
             /**
              * Top
-             * @description Most clicks first. Null if the archive is late.
-             * @default null
+             * @description Most clicks first.
              */
-            top?: components["schemas"]["TopLink"][] | null;
+            top: components["schemas"]["TopLink"][];
             /**
              * Fresh As Of
              * @description Every record delivered by then is counted. Null: not yet known.
@@ -3294,9 +3296,21 @@ export interface operations {
                 from?: string;
                 to?: string;
                 tz?: string;
+                bucket?: "hour" | "day";
                 country?: string;
                 device?: "desktop" | "mobile" | "tablet" | "other";
-                bucket?: "hour" | "day";
+                browser?: string;
+                os?: string;
+                referrer?: string;
+                source?: "link" | "qr";
+                utm_source?: string;
+                utm_medium?: string;
+                utm_campaign?: string;
+                tag?: string;
+                owner?: string;
+                domain?: string;
+                top?: number;
+                format?: "json" | "csv";
             };
             header?: never;
             path: {
@@ -3313,6 +3327,16 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Report"];
+                    "text/csv": unknown;
+                };
+            };
+            /** @description Accepted */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NotReady"];
                 };
             };
             /** @description A refusal */
@@ -3332,13 +3356,9 @@ export interface operations {
                 from?: string;
                 to?: string;
                 tz?: string;
+                bucket?: "hour" | "day";
                 country?: string;
                 device?: "desktop" | "mobile" | "tablet" | "other";
-                bucket?: "hour" | "day";
-                link?: string;
-                tag?: string;
-                owner?: string;
-                domain?: string;
                 browser?: string;
                 os?: string;
                 referrer?: string;
@@ -3346,8 +3366,12 @@ export interface operations {
                 utm_source?: string;
                 utm_medium?: string;
                 utm_campaign?: string;
+                tag?: string;
+                owner?: string;
+                domain?: string;
                 top?: number;
                 format?: "json" | "csv";
+                link?: string;
             };
             header?: never;
             path?: never;
@@ -3393,10 +3417,6 @@ export interface operations {
                 tz?: string;
                 country?: string;
                 device?: "desktop" | "mobile" | "tablet" | "other";
-                link?: string;
-                tag?: string;
-                owner?: string;
-                domain?: string;
                 browser?: string;
                 os?: string;
                 referrer?: string;
@@ -3404,6 +3424,10 @@ export interface operations {
                 utm_source?: string;
                 utm_medium?: string;
                 utm_campaign?: string;
+                tag?: string;
+                owner?: string;
+                domain?: string;
+                link?: string;
                 kind?: "click" | "bot" | "refused";
                 limit?: number;
                 cursor?: string;

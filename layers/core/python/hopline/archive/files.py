@@ -53,7 +53,7 @@ def layout(day: int) -> Layout:
     partition = f"day={day_text(day)}"
     keys = f"{FILES}{partition}/", f"{MANIFESTS}{partition}.json", f"{LISTS}{partition}/{LIST_NAME}"
     # Dictionaries leave little to compress: Snappy saves an eighth of the bytes, and adds a sixth to a scan.
-    return Layout(*keys, compression="uncompressed")
+    return Layout(*keys, compression="uncompressed", row_groups=4)
 
 
 def table(context: Context, day: int) -> FileTable:

@@ -105,6 +105,8 @@ class Layout(NamedTuple):
     list: str
     compression: str = "snappy"
     """Of the Parquet files that are written from now on."""
+    row_groups: int = 1
+    """A small file is cut into so many, so that a query for a few of its sorted rows skips the others."""
 
 
 class Delays(NamedTuple):
@@ -144,7 +146,7 @@ class FileTable:
 
     def save(self, workspace: "Workspace", facts: Iterable[object], sql: str, *, folder: str | None = None) -> File:
         """Store a query's rows as a new file. It counts once `change`, `swap` or `summarise` has listed it."""
-        path = workspace.to_file(sql, self.layout.compression)
+        path = workspace.to_file(sql, self.layout.compression, self.layout.row_groups)
         file = self.upload(path, facts, folder=folder)
         path.unlink()
         return file

@@ -22,6 +22,9 @@ Columns = Mapping[str, str]
 
 MEMORY_MB = 256
 """Past this, DuckDB spills to a temporary folder."""
+SMALLEST_ROW_GROUP = 6144
+LARGEST_ROW_GROUP = 60_000
+"""A file whose row groups would be larger has enough of them at DuckDB's own size."""
 
 
 class Workspace:
@@ -78,10 +81,16 @@ class Workspace:
     def rows(self, sql: str, values: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
         return self.db.execute(sql, values).fetchall()
 
-    def to_file(self, sql: str, compression: str = "snappy") -> Path:
-        """Write the result of a query to a Parquet file in the scratch folder."""
+    def to_file(self, sql: str, compression: str = "snappy", row_groups: int = 1) -> Path:
+        """Write the result of a query to a Parquet file in the scratch folder. A small one gets so many row groups."""
+        options = f"FORMAT parquet, COMPRESSION {compression}"
+        if row_groups > 1:
+            ((rows,),) = self.rows(f"SELECT count(*) FROM ({sql})")
+            group = max(rows // row_groups, SMALLEST_ROW_GROUP)
+            if group < LARGEST_ROW_GROUP:
+                options += f", ROW_GROUP_SIZE {group}, DICTIONARY_SIZE_LIMIT {group}"
         file = self._new_file()
-        self.db.execute(f"COPY ({sql}) TO $file (FORMAT parquet, COMPRESSION {compression})", {"file": str(file)})
+        self.db.execute(f"COPY ({sql}) TO $file ({options})", {"file": str(file)})
         return file
 
     def _register(self, name: str, paths: Sequence[Path]) -> None:

@@ -6,6 +6,7 @@ import pytest
 import segno
 
 from hopline.clock import DAY
+from tests.api.test_qr import picture
 from tests.support.background import Background
 from tests.support.clicks import IPHONE, Stream
 
@@ -217,4 +218,4 @@ def test_a_tracked_code_holds_the_short_url_with_qr(hopline, service, tmp_path):
     expected = io.BytesIO()
     segno.make_qr("https://sho.rt/promo?qr", error="m").save(expected, kind="png", scale=24, light="white")
     hopline("qr", "promo", "--tracked", "--out", "code.png")
-    assert (tmp_path / "code.png").read_bytes() == expected.getvalue()
+    assert picture((tmp_path / "code.png").read_bytes()) == picture(expected.getvalue())

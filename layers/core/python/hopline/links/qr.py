@@ -37,8 +37,6 @@ MAX_ZIP_CHARACTERS = 15_000
 """The most that a zip's short URLs may have together. The time to draw a code grows with its text."""
 MAX_ZIP_PIXELS = 250_000
 """The most that the `size` of a zip's PNGs may add up to. The time to write one grows with its width."""
-ZIP_MASK = 2
-"""Any of a QR code's eight masks scans. Trying them all for the evenest pattern takes five times as long."""
 
 
 def _colour(text: str) -> str:
@@ -90,7 +88,7 @@ def draw_zip(context: Context, caller: Caller, site: Site, order: QrZip) -> byte
     entries = []
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for link in links:
-            image = _image(site, link, order, ZIP_MASK)
+            image = _image(site, link, order)
             archive.writestr(image.name, image.content)
             entries.append(qr_index.Entry(image.name, site.short_url(link), link.title))
         archive.writestr(qr_index.FILE_NAME, qr_index.as_csv(entries))
@@ -138,12 +136,12 @@ def _brightness(colour: str) -> float:
     return (299 * red + 587 * green + 114 * blue) / 2550
 
 
-def _image(site: Site, link: Link, style: QrStyle, mask: int | None = None) -> Image:
+def _image(site: Site, link: Link, style: QrStyle) -> Image:
     import segno
 
     short_url = site.short_url(link)
     address = f"{short_url}?{edge.QR_QUERY}" if style.tracked else short_url
-    code = segno.make_qr(address, error=style.error_correction, mask=mask)
+    code = segno.make_qr(address, error=style.error_correction)
     scale = DEFAULT_MODULE_PIXELS
     if style.size:
         modules, _ = code.symbol_size(border=style.margin)

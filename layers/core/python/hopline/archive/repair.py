@@ -65,7 +65,7 @@ def holdings(context: Context, counted_window: int, seen: Collection[int]) -> It
 
 def lost_day(day: int) -> File:
     """Return the file that stands for a day of which nothing is left. It does not exist."""
-    facts = Span(0, 0, LINK_HASHES - 1, 0, 0, 0)
+    facts = Span(0, 0, LINK_HASHES - 1, day * DAY, (day + 1) * DAY - 1, 0)
     return File(f"{files.layout(day).folder}{'-'.join(map(str, facts))}-lost{SUFFIX}", checksum=0)
 
 

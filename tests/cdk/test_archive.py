@@ -137,7 +137,7 @@ def test_the_functions_that_may_use_the_bucket_know_its_name_and_have_room_for_i
         ("DeleteObject", "visitor-keys/*", {"compact"}),
         ("PutObject", "batches/*", {"analytics"}),
         ("PutObject", "archive/*", {"fold", "fold_part", "compact", "erase"}),
-        ("DeleteObject", "archive/*", {"compact", "erase"}),
+        ("DeleteObject", "archive/*", {"compact"}),
         ("PutObject", "catalogue/*", {"catalogue", "catalogue_upkeep", "erase"}),
     ],
 )

@@ -27,7 +27,6 @@ class Sent(NamedTuple):
 
 
 def make_visits(service, stream, chance, count):
-    service.configure({"queries": None})  # so that a link's report reads the click table alone
     links = [service.admin.shorten(created_at="2020-01-01T00:00:00Z") for _ in range(3)]
     visits = []
     for _ in range(count):
@@ -61,7 +60,7 @@ def check_counts(service, links, visits):
 
 
 def check_days(service, links, visits):
-    """Checks the days' items, which answer once the hours are gone."""
+    """Checks the days of a report long afterwards."""
     service.clock.advance(40 * 86_400)
     span = {"from": "2030-02-20", "to": "2030-03-05"}
     for link in links:
@@ -200,7 +199,7 @@ def test_a_large_window_is_divided_among_queued_workers(service, stream, small_p
     messages = []
     links, visits = make_visits(service, stream, random.Random(1), 90)
     queues = {fold.PARTS_QUEUE: lambda sent: messages.extend(sent) or [True] * len(sent)}
-    service.configure({"queues": queues, "queries": None})
+    service.configure({"queues": queues})
     stream.ingest(stream.records([visit.line for visit in visits]))
     for _ in range(2):
         service.handler("fold")({})

@@ -92,6 +92,7 @@ def test_earlier_counts_appear_in_reports_across_links(sqlite_service):
     service = upgraded(sqlite_service)
     deliver_the_rest(service)
     service.run_scheduled("compact")
+    service.run_scheduled("catalogue_upkeep")
     cells = sum((Counter(margins["clicks"]) for margins in AFTER_BATCHES.values()), Counter())
 
     overview = service.admin.get("/v1/analytics", params=SPAN).json()

@@ -269,7 +269,8 @@ class Search:
             counted = totals.read(self._context.clicks, [entry.link.id for entry in chunk])
             for entry in chunk:
                 total = counted.get(entry.link.id)
-                yield entry, entry.link.imported_clicks + (total.clicks if total else 0)
+                # A damaged total must not pass for none, or a job on the unclicked links would take its link.
+                yield entry, entry.link.imported_clicks + (total.clicks if total else 1)
 
     def _first(self, entries: Iterable[Entry], after: str | None) -> list[Entry]:
         """Return the first of these entries after a place, in order."""

@@ -172,8 +172,15 @@ def test_it_runs_on_dynamodb_at_an_endpoint(start_server):
             assert not (server.data / "links.db").exists()
             for prefix, code in ("misspelt", 1), ("hopline", 0):
                 settings = environment(dynamodb_endpoint=f"http://127.0.0.1:{port}", table_prefix=prefix)
-                backup = subprocess.run([HOPLINE, "backup", server.data / "a.gz"], env=settings, capture_output=True)
+                arguments = [HOPLINE, "backup", server.data / "a.gz", "--data", server.data]
+                backup = subprocess.run(arguments, env=settings, capture_output=True)
                 assert (backup.returncode, (server.data / "a.gz").exists()) == (code, not code)
+
+            eventually(lambda: any((server.data / "objects/archive").rglob("*.parquet")))
             server.stop()
+            arguments = [HOPLINE, "backup", server.data / "tables.gz", "--data", server.data / "elsewhere"]
+            backup = subprocess.run(arguments, env=settings, capture_output=True, text=True)
+            assert (backup.returncode, (server.data / "tables.gz").exists()) == (1, True)
+            assert "elsewhere holds no archive" in backup.stderr
         finally:
             moto.terminate()

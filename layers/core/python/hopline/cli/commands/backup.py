@@ -115,6 +115,13 @@ def _left_out(contents: "Contents", data: Path, stack: str | None) -> list[str]:
         lines.append(f"The backup is saved, but without these damaged rows ({len(contents.damaged):,}):")
         lines += [f"  table {row.table}, pk {row.key[0]!r}, sk {row.key[1]!r}" for row in contents.damaged]
         lines.append("The name of a damaged link stays taken in the backup. Repair the rows, then back up again.")
+    if contents.lost and not stack and not folder.DataFolder(data).objects.exists():  # the tables are on DynamoDB
+        return [
+            *lines,
+            f"The backup has the links and their totals, but no single clicks: {data} holds no archive.",
+            "Give the server's folder with --data, or a stack with --stack, and back up again.",
+            "Or restore this backup, and accept the loss there with `hopline repair-archive --give-up`.",
+        ]
     if contents.lost:
         lines.append(f"The backup is not whole. These files of clicks are lost or damaged ({len(contents.lost):,}):")
         lines += [f"  {key}" for key in contents.lost]

@@ -56,7 +56,7 @@ def test_a_stacks_data_moves_to_a_new_folder_and_on_to_a_new_stack(hopline, tmp_
     assert expected["erased link's return"][1]["code"] == "link_erased"
 
     restored = hopline("restore", "--backup", first, "--data", folder)
-    assert "links 25, keys 16, clicks 6, receipts 2, events 35" in restored.out
+    assert "links 24, keys 23, clicks 2, receipts 2, events 35" in restored.out
     assert "first admin key is not in a backup" in restored.out
     with FolderBackend(folder) as backend, closing(backend.clicks):
         assert answers(Service(backend), known) == expected

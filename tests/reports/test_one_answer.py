@@ -14,8 +14,9 @@ import pytest
 
 from hopline.archive import files
 from hopline.clock import DAY, HOUR, MINUTE, to_datetime, to_moment
+from tests.support.backends import SqliteBackend
 from tests.support.reports import BREAKDOWNS, World, all_clicks, counted, get
-from tests.support.service import moment
+from tests.support.service import Service, moment
 
 QUARTER = 15 * MINUTE
 CHANGES = [
@@ -30,10 +31,6 @@ MORE_CHANGES = [
     ("Europe/Berlin", "2030-03-31T01:00:00Z"),
     ("Pacific/Chatham", "2030-09-28T14:00:00Z"),  # at a quarter to three
     ("America/Havana", "2030-11-03T05:00:00Z"),  # midnight comes twice
-]
-CASES = [
-    *((*change, 0) for change in CHANGES),
-    *(pytest.param(*change, seed, marks=pytest.mark.slow) for change in CHANGES + MORE_CHANGES for seed in (1, 2)),
 ]
 FILTERS = ("tag", *BREAKDOWNS)
 OF_A_CLICK = [name for name in BREAKDOWNS if name not in ("owner", "domain")]
@@ -140,9 +137,21 @@ def check(admin, question):
     return expected["clicks"]
 
 
-@pytest.mark.parametrize(("zone", "change", "seed"), CASES)
-def test_every_route_and_format_equals_a_plain_count(report_service, zone, change, seed):
-    service, around = report_service, moment(change)
+@pytest.mark.parametrize(("zone", "change"), CHANGES)
+def test_every_route_and_format_equals_a_plain_count(report_service, zone, change):
+    compare_with_a_plain_count(report_service, zone, change, seed=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize(("zone", "change"), CHANGES + MORE_CHANGES)
+def test_more_zones_and_draws_equal_a_plain_count(tmp_path, zone, change, seed):
+    with SqliteBackend(tmp_path) as backend:
+        compare_with_a_plain_count(Service(backend), zone, change, seed)
+
+
+def compare_with_a_plain_count(service, zone, change, seed):
+    around = moment(change)
     chance = random.Random(f"{zone} {change} {seed}")
     world = World(service, visits=0)
 

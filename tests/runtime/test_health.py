@@ -107,12 +107,13 @@ def test_one_machine_shows_a_failing_worker_and_dead_letters_which_a_restart_tri
     store.write(Put(COUNTERS, Key(queue.dead_partition, "1").item(body='{"id": "job_gone", "turn": 0}')))
     store.close()
     state = server.data / "objects/fold/state.json"
-    state.parent.mkdir(parents=True, exist_ok=True)
-    state.write_text("{")
+    eventually(state.exists)
+    state.unlink()
+    state.mkdir()  # The fold mends a damaged state, but cannot read or replace a folder.
     eventually(lambda: {("worker", "fold"), ("dead_letters", "jobs")} <= set(problems(server.admin)))
     assert server.visitor.get("/healthz").status_code == 200
     server.stop()
 
-    state.unlink()
+    state.rmdir()
     server = start_server()
     eventually(lambda: not problems(server.admin))

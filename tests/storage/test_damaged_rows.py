@@ -81,6 +81,7 @@ def test_visits_to_damaged_counts_are_archived_while_others_are_counted(service)
     assert service.admin.report(menu)["clicks"] == 2
     assert [(link["alias"], link["clicks"]) for link in service.admin.links()] == [("menu", None), ("other", 1)]
     assert [row["link_id"] for row in archived(service)].count(menu["id"]) == 2
+    assert service.admin.aliases(clicked=False) == []
     service.store.write(Put(CLICKS, head))
     stream.send(stream.line(menu))
     assert service.admin.read(menu)["clicks"] == 2

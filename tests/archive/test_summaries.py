@@ -77,6 +77,7 @@ def scans(query):
     return count(sql)
 
 
+@pytest.mark.parametrize("report_service", ["duckdb"], indirect=True)  # of Athena, the log has the query's id
 def test_a_report_that_meets_a_damaged_file_fails_and_the_log_names_it(world, caplog):
     context = world.service.context("compact")
     file = files.table(context, files.days(context.objects)[-1]).read().files[0]

@@ -56,6 +56,13 @@ def copy_counts_and_links(deployment, context):
     eventually(are_done, PATIENCE)
 
 
+def without_nulls(report):
+    """Leave out what version 0.2 left null while Athena had not answered, which on the emulator it never does."""
+    if isinstance(report, dict):
+        return {name: without_nulls(value) for name, value in report.items() if value is not None}
+    return [without_nulls(value) for value in report] if isinstance(report, list) else report
+
+
 def test_an_upgrade_keeps_everything(aws, release, release_format, monkeypatch, tmp_path):
     stack = f"Upgraded{release_format}"
     before = aws.deploy(stack, release)
@@ -63,6 +70,7 @@ def test_an_upgrade_keeps_everything(aws, release, release_format, monkeypatch, 
         data = story.fill(before.through_edge, before.admin_key)
         count_clicks(before, admin, data, release_format)
         answers = story.answers(admin, data)
+    answers |= {path: without_nulls(answer) for path, answer in answers.items() if "/analytics" in path}
     poster = data.links["Poster"]
 
     after = aws.deploy(stack)

@@ -1,5 +1,6 @@
 """Defines `hopline backup`."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -106,6 +107,14 @@ def _verify(file: str, as_json: bool) -> None:
         typer.echo(f"{name} is a whole backup. {summary}")
 
 
+def _has_only_tables(data: Path) -> bool:
+    """Say whether the tables are on DynamoDB, and the folder is not their server's."""
+    from hopline.settings import Settings
+
+    on_dynamodb = bool(Settings.from_environment(os.environ).dynamodb_endpoint)
+    return on_dynamodb and not folder.DataFolder(data).objects.exists()
+
+
 def _left_out(contents: "Contents", data: Path, stack: str | None) -> list[str]:
     """Return the lines that list the damage which the backup met, and say what to do."""
     from hopline.clicks import batches
@@ -115,7 +124,7 @@ def _left_out(contents: "Contents", data: Path, stack: str | None) -> list[str]:
         lines.append(f"The backup is saved, but without these damaged rows ({len(contents.damaged):,}):")
         lines += [f"  table {row.table}, pk {row.key[0]!r}, sk {row.key[1]!r}" for row in contents.damaged]
         lines.append("The name of a damaged link stays taken in the backup. Repair the rows, then back up again.")
-    if contents.lost and not stack and not folder.DataFolder(data).objects.exists():  # the tables are on DynamoDB
+    if contents.lost and not stack and _has_only_tables(data):
         return [
             *lines,
             f"The backup has the links and their totals, but no single clicks: {data} holds no archive.",

@@ -44,7 +44,10 @@ class _Table:
 
     def answer(self, request: Any, **_: Any) -> Any:
         time.sleep(DELAY_SECONDS)
-        asked, reply = json.loads(request.body), {}
+        asked = json.loads(request.body)
+        reply: dict[str, Any] = {}
+        if request.headers["X-Amz-Target"].endswith(b".Scan"):  # the first fold looks for an older version's counts
+            reply = {"Items": list(self.items.values())}
         for name, wanted in asked.get("RequestItems", {}).items():
             found = (self.items.get((key["pk"]["S"], key["sk"]["S"])) for key in wanted["Keys"])
             reply = {"Responses": {name: list(filter(None, found))}}

@@ -13,6 +13,7 @@ import boto3
 from benchmarks import programs, traffic
 from benchmarks.bench import Bench, timed
 from hopline.clock import system_clock
+from hopline.model.domains import Bindings
 from hopline.runtime import assets, wiring
 from hopline.settings import Settings
 from hopline.storage.attributes import encode_item
@@ -29,7 +30,9 @@ GET = {"TableName": "links", "Key": {"pk": {"S": LINK.key.pk}, "sk": {"S": "name
 
 
 def _dynamodb(bench: Bench) -> AbstractContextManager[str]:
-    return programs.nginx(bench.folder(), f"200 '{json.dumps({'Item': encode_item(LINK.to_item())})}'")
+    hosts = Bindings().to_item(revision="")
+    item = {**hosts, **LINK.to_item()}  # it answers the read of the hosts too
+    return programs.nginx(bench.folder(), f"200 '{json.dumps({'Item': encode_item(item)})}'")
 
 
 def cold(bench: Bench) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Defines `hopline backup`."""
 
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from hopline.server import folder
 
 if TYPE_CHECKING:
     from hopline.backup.file_format import Contents
+    from hopline.context import Context
 
 STANDARD_STREAM = "-"
 
@@ -56,7 +56,7 @@ def _save_to_file(file: Path, data: Path, stack: str | None, force: bool, as_jso
         typer.echo("The first admin key and the settings are not in it.")
     if not summary.left_out:
         return
-    lines = _left_out(contents, data, stack)
+    lines = _left_out(context, contents, data, stack)
     if summary.file != file:
         lines.append(f"{file} is not replaced, since it may hold them whole.")
     elif contents.damaged and file_format.before_damage(file).exists():
@@ -79,7 +79,7 @@ def _save_to_output(data: Path, stack: str | None) -> None:
         raise CommandError(f"The backup on standard output is not whole: {error.strerror}.") from None
     note(f"Saved to standard output. {summary}")
     if summary.left_out:
-        raise CommandError("\n".join(_left_out(contents, data, stack)))
+        raise CommandError("\n".join(_left_out(context, contents, data, stack)))
 
 
 def source_of(file: str) -> tuple[Path | BinaryIO, str]:
@@ -107,15 +107,7 @@ def _verify(file: str, as_json: bool) -> None:
         typer.echo(f"{name} is a whole backup. {summary}")
 
 
-def _has_only_tables(data: Path) -> bool:
-    """Say whether the tables are on DynamoDB, and the folder is not their server's."""
-    from hopline.settings import Settings
-
-    on_dynamodb = bool(Settings.from_environment(os.environ).dynamodb_endpoint)
-    return on_dynamodb and not folder.DataFolder(data).objects.exists()
-
-
-def _left_out(contents: "Contents", data: Path, stack: str | None) -> list[str]:
+def _left_out(context: "Context", contents: "Contents", data: Path, stack: str | None) -> list[str]:
     """Return the lines that list the damage which the backup met, and say what to do."""
     from hopline.clicks import batches
 
@@ -124,7 +116,8 @@ def _left_out(contents: "Contents", data: Path, stack: str | None) -> list[str]:
         lines.append(f"The backup is saved, but without these damaged rows ({len(contents.damaged):,}):")
         lines += [f"  table {row.table}, pk {row.key[0]!r}, sk {row.key[1]!r}" for row in contents.damaged]
         lines.append("The name of a damaged link stays taken in the backup. Repair the rows, then back up again.")
-    if contents.lost and not stack and _has_only_tables(data):
+    has_only_tables = context.settings.dynamodb_endpoint and not folder.DataFolder(data).objects.exists()
+    if contents.lost and has_only_tables:
         return [
             *lines,
             f"The backup has the links and their totals, but no single clicks: {data} holds no archive.",
